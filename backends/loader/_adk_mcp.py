@@ -1,0 +1,67 @@
+"""Servers' tools as ADK's own `McpTool`, running on the loader's connections."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.tools.mcp_tool.mcp_session_manager import MCPSessionManager, StdioConnectionParams
+from google.adk.tools.mcp_tool.mcp_tool import McpTool
+from google.adk.tools.tool_context import ToolContext
+from mcp import StdioServerParameters
+from mcp.types import CallToolResult, Tool
+
+from ._adk_approval import withhold
+from ._artifact import Json
+from ._connection import failure
+from ._credentials import Credentials
+from ._server import ServerError
+from ._tools import ServerTool
+from ._turn import User
+
+
+@dataclass(frozen=True)
+class _Session:
+    """What `McpTool` takes for a session, during one call."""
+
+    tool: ServerTool
+    user: User
+
+    async def call_tool(self, _name: str, arguments: Json, **options: Any) -> CallToolResult:
+        try:
+            return await self.user.call(self.tool, arguments, options.get("meta"))
+        except ServerError as error:
+            return failure(str(error))
+
+
+_session: ContextVar[_Session] = ContextVar("session")
+
+
+class _Sessions(MCPSessionManager):
+    """Opens nothing itself: ADK's sessions are tied to one event loop and end with any run."""
+
+    async def create_session(self, *_: Any, **__: Any) -> Any:
+        return _session.get()
+
+
+_SESSIONS = _Sessions(StdioConnectionParams(server_params=StdioServerParameters(command="")))
+
+
+class ServerMcpTool(McpTool):
+    def __init__(self, tool: ServerTool, credentials: Credentials | None) -> None:
+        declaration = Tool.model_validate(tool.spec | {"name": tool.name})
+        super().__init__(mcp_tool=declaration, mcp_session_manager=_SESSIONS)
+        self._tool = tool
+        self._credentials = credentials
+
+    async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
+        if answer := withhold(self._tool, tool_context):
+            return answer
+        user = User(self._credentials, ReadonlyContext(tool_context.get_invocation_context()))
+        token = _session.set(_Session(self._tool, user))
+        try:
+            return await super().run_async(args=args, tool_context=tool_context)
+        finally:
+            _session.reset(token)

@@ -1,0 +1,58 @@
+"""Where an installed artifact keeps what must outlive a rebuild: plugin data and tokens."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from ._server import Server
+
+
+def data_folder(server: Server) -> Path | None:
+    """The lasting data folder of the server's plugin, created. `None` when it cannot be written."""
+    if (home := _home(server)) is None:
+        return None
+    folder = home / (server.plugin or "_project")
+    with contextlib.suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder.resolve() if folder.is_dir() and os.access(folder, os.W_OK) else None
+
+
+@functools.cache
+def temporary_folder(plugin: str | None) -> Path:
+    """Stands in for a plugin's data folder until this process exits."""
+    folder = tempfile.mkdtemp(prefix="agentbake-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder).resolve()
+
+
+def token_folder(server: Server) -> Path | None:
+    """Where `login` keeps the server's tokens: beside the plugins' data, in none of it."""
+    home = _home(server)
+    return home and home / "_tokens" / _short_hash(server.id.encode())
+
+
+def _home(server: Server) -> Path | None:
+    name = os.environ.get("AGENTBAKE_INSTALLATION") or server.artifact.manifest["name"]
+    if not name:
+        location = server.location.resolve()
+        label = re.sub(r"[^A-Za-z0-9_-]", "_", location.parent.name)[:40]
+        name = f"{label}-{_short_hash(os.fsencode(location))}"
+    if name == ".." or Path(name).name != name:
+        raise server.fault("misconfigured", "AGENTBAKE_INSTALLATION must be a name, not a path")
+    if base := os.environ.get("AGENTBAKE_PLUGIN_DATA_DIR"):
+        return Path(os.path.abspath(os.path.expanduser(base)), name)
+    # A relative XDG path is invalid by its spec, and `~` stays as it is for a user with no home.
+    shared = (os.environ.get("XDG_DATA_HOME", ""), os.path.expanduser("~/.local/share"))
+    return next((Path(it, "agentbake/plugins", name) for it in shared if os.path.isabs(it)), None)
+
+
+def _short_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,50 @@
+"""A server's tool through LangChain's own MCP adapter, running on the loader's connections.
+
+The adapter takes over a second to import, so this module is imported at the first call.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from contextvars import ContextVar
+from typing import Any
+
+from langchain_core._api import suppress_langchain_beta_warning
+from langchain_core.tools import ToolException
+from mcp.types import CallToolResult, Tool
+
+from ._artifact import Json
+from ._tools import ServerTool
+from ._turn import User
+
+with suppress_langchain_beta_warning():
+    from langchain.mcp import as_langchain_tool
+
+_call: ContextVar[tuple[ServerTool, User]] = ContextVar("call")
+_adapted: Any = None
+
+
+class _Client(contextlib.nullcontext[None]):
+    """What the adapter takes for a client. Its own are tied to one event loop and one user."""
+
+    server_info = None
+
+    async def call_tool(self, _name: str, arguments: Json, **_: Any) -> CallToolResult:
+        tool, user = _call.get()
+        return await user.call(tool, arguments)
+
+
+async def call(tool: ServerTool, user: User, arguments: Json) -> tuple[Any, Any]:
+    """The content and artifact of a call. Raises `ServerError` or `ToolException`."""
+    global _adapted
+    if _adapted is None:
+        client: Any = _Client()
+        _adapted = await as_langchain_tool(Tool(name="tool", input_schema={}), client)
+    token = _call.set((tool, user))
+    try:
+        result: tuple[Any, Any] = await _adapted.coroutine(**arguments)
+    except NotImplementedError as error:
+        raise ToolException(f"The tool ran, but its result cannot be passed on: {error}") from None
+    finally:
+        _call.reset(token)
+    return result

@@ -1,0 +1,209 @@
+"""Running one call in LangGraph: the tool, its approval, and a task of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
+from langchain_core.tools import BaseTool, ToolException
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+from langgraph.func import task
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import get_runtime
+from langgraph.types import Command, interrupt
+from pydantic import BaseModel, PrivateAttr
+
+from ._artifact import Json
+from ._credentials import Credentials
+from ._loop import LOOP, preload
+from ._server import ServerError
+from ._skills import Binary, SkillError, SkillTool
+from ._tools import ServerTool, Tool
+from ._turn import REJECTED, User, approval_prompt
+
+_CANNOT_ASK = "This call was not run: it needs a person's approval, and {}."
+
+
+class _NothingInjected(BaseModel):
+    pass
+
+
+class BakedTool(BaseTool):
+    """Works under `invoke` and `ainvoke`, and takes arguments of any name, `config` included."""
+
+    _tool: Tool = PrivateAttr()
+    _credentials: Credentials | None = PrivateAttr()
+    _cleared: bool = PrivateAttr()
+
+    @classmethod
+    def of(cls, tool: Tool, credentials: Credentials | None, *, cleared: bool) -> BakedTool:
+        """Only one that `withhold` has `cleared` runs a call that needs approval."""
+        made = cls(
+            name=tool.name,
+            description=tool.description,
+            args_schema=tool.schema if isinstance(tool, SkillTool) else _schema(tool.spec),
+            response_format="content_and_artifact",
+            handle_tool_error=_error_content,
+        )
+        made._tool, made._credentials, made._cleared = tool, credentials, cleared
+        return made
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+        # `ToolNode` asks on every call, and the default builds a new model class each time.
+        return _NothingInjected
+
+    def _run(self, /, **arguments: Any) -> tuple[Any, Any]:
+        tool = self._runnable()
+        if isinstance(tool, SkillTool):
+            return _use_skill(tool, arguments)
+        return LOOP.wait(self._use_server(tool, arguments))
+
+    async def _arun(self, /, **arguments: Any) -> tuple[Any, Any]:
+        tool = self._runnable()
+        if isinstance(tool, SkillTool):
+            return await asyncio.to_thread(_use_skill, tool, arguments)
+        return await self._use_server(tool, arguments)
+
+    def _runnable(self) -> Tool:
+        tool = self._tool
+        if tool.needs_approval and not self._cleared:
+            raise ToolException(_CANNOT_ASK.format("only the artifact's own tool node can ask"))
+        return tool
+
+    async def _use_server(self, tool: ServerTool, arguments: Json) -> tuple[Any, Any]:
+        await preload("._langgraph_mcp")
+        from ._langgraph_mcp import call
+
+        try:
+            return await call(tool, User(self._credentials, run_context()), arguments)
+        except ServerError as error:
+            raise ToolException(str(error)) from None
+
+
+def _use_skill(tool: SkillTool, arguments: Json) -> tuple[Any, None]:
+    try:
+        result = tool.call(arguments)
+    except SkillError as error:
+        raise ToolException(str(error)) from None
+    if not isinstance(result, Binary):
+        return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False), None
+    file = {"base64": base64.b64encode(result.data).decode(), "mime_type": result.mime_type}
+    if result.mime_type.startswith("image/"):
+        return [{"type": "image", **file}], None
+    return [{"type": "file", **file, "extras": {"filename": result.path.split("/")[-1]}}], None
+
+
+def _error_content(error: ToolException) -> Any:
+    return getattr(error, "tool_content", None) or str(error)
+
+
+def _schema(spec: Json) -> Json:
+    """Providers' converters need `properties`, and take an object without any for an empty one."""
+
+    def opened(schema: Any) -> Any:
+        free = isinstance(schema, dict) and schema.get("type") == "object"
+        return (
+            {"additionalProperties": True} | schema
+            if free and not schema.get("properties")
+            else schema
+        )
+
+    schema: Json = spec["inputSchema"]
+    properties = schema.get("properties") or {}
+    return schema | {"properties": {name: opened(value) for name, value in properties.items()}}
+
+
+def withhold(tool: Tool, request: ToolCallRequest) -> ToolMessage | None:
+    """Pause for approval if the tool needs it. Gives the answer for a call that may not run."""
+    if not tool.needs_approval:
+        return None
+    if not request.runtime.config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER):
+        return refusal(request, _CANNOT_ASK.format("the graph has no checkpointer to pause with"))
+    call = request.tool_call
+    action = {"name": call["name"], "args": call["args"], "description": approval_prompt(tool)}
+    # The form of LangChain's HumanInTheLoopMiddleware, which chat UIs already render.
+    answer = interrupt(
+        {
+            "action_requests": [action],
+            "review_configs": [
+                {"action_name": call["name"], "allowed_decisions": ["approve", "reject"]}
+            ],
+            "tool_call_id": call["id"],
+        }
+    )
+    match answer:
+        case {"decisions": [decision]}:
+            answer = decision
+    match answer:
+        case True | {"type": "approve"}:
+            return None
+        case {"type": "reject", "message": str(message)}:
+            return refusal(request, f"{REJECTED} {message}")
+        case False | {"type": "reject"}:
+            return refusal(request, REJECTED)
+    return refusal(request, _CANNOT_ASK.format("the answer was neither approve nor reject"))
+
+
+def refusal(request: ToolCallRequest, text: str) -> ToolMessage:
+    call = request.tool_call
+    return ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error")
+
+
+def isolated(node: ToolNode) -> Runnable[Any, Any]:
+    """Run each call of the last message as its own task.
+
+    In one task, resuming a call would repeat its siblings, and could hand them its answer.
+    """
+
+    def inputs(state: Any) -> list[Json]:
+        calls: list[ToolCall] = next(
+            it.tool_calls for it in reversed(messages_of(state)) if isinstance(it, AIMessage)
+        )
+        return [
+            {"__type": "tool_call_with_context", "tool_call": it, "state": state} for it in calls
+        ]
+
+    @task(name="tool_call")
+    def one(call: Json) -> Any:
+        return node.invoke(call)
+
+    @task(name="tool_call")
+    async def aone(call: Json) -> Any:
+        return await node.ainvoke(call)
+
+    def run(state: Any) -> Any:
+        return _merged([future.result() for future in [one(call) for call in inputs(state)]])
+
+    async def arun(state: Any) -> Any:
+        return _merged(await asyncio.gather(*map(aone, inputs(state))))
+
+    return RunnableLambda(run, arun, name="tools")
+
+
+def _merged(outputs: list[Any]) -> Any:
+    """One update from those of single calls, each a dict of messages or a list of commands."""
+    if all(isinstance(output, dict) for output in outputs):
+        return {"messages": [message for output in outputs for message in output["messages"]]}
+    updates = [
+        it for output in outputs for it in (output if isinstance(output, list) else [output])
+    ]
+    return [it if isinstance(it, Command) else Command(update=it) for it in updates]
+
+
+def messages_of(state: Any) -> list[AnyMessage]:
+    messages: list[AnyMessage] = state["messages"] if isinstance(state, Mapping) else state.messages
+    return messages
+
+
+def run_context() -> Any:
+    """The `context` that the graph was invoked with; `None` outside a graph."""
+    try:
+        return get_runtime().context
+    except (RuntimeError, KeyError, AttributeError):
+        return None

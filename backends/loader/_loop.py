@@ -1,0 +1,94 @@
+"""The event loop that connections live on, so that they outlive the loops of single runs."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import importlib
+import threading
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_importing = threading.Lock()
+_imported: set[str] = set()
+
+
+class Loop:
+    """A loop on a thread of its own, which starts when it is first given work."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the thread, as the child of a fork must."""
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    @property
+    def started(self) -> bool:
+        return self._loop is not None
+
+    def is_current(self) -> bool:
+        return threading.current_thread() is self._thread
+
+    async def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await `work` on this loop, from any loop. Cancelling the caller cancels it."""
+        if self.is_current():
+            return await work
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._start()))
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        """Block until `work` has run on this loop."""
+        future = asyncio.run_coroutine_threadsafe(work, self._start())
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """On this loop, start a task that serves every user and so carries no run's context."""
+        task = contextvars.Context().run(asyncio.create_task, work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def post(self, work: Coroutine[Any, Any, None]) -> None:
+        """From any thread, start `work` on this loop without waiting for it."""
+        self._start().call_soon_threadsafe(self.spawn, work)
+
+    def cancel_tasks(self) -> None:
+        """On this loop, cancel everything that was spawned."""
+        for task in self._tasks:
+            task.cancel()
+
+    def _start(self) -> asyncio.AbstractEventLoop:
+        if self._loop is None:
+            with self._lock:
+                if self._loop is None:
+                    loop = asyncio.SelectorEventLoop()
+                    self._thread = threading.Thread(
+                        target=loop.run_forever, name=__package__, daemon=True
+                    )
+                    self._thread.start()
+                    self._loop = loop
+        return self._loop
+
+
+async def preload(module: str) -> None:
+    """Import a slow module of this package without stalling the running loop."""
+
+    def load() -> None:
+        # Two threads that import one package's cycles can each see the other's half.
+        with _importing:
+            importlib.import_module(module, __package__)
+        _imported.add(module)
+
+    if module not in _imported:
+        await asyncio.to_thread(load)
+
+
+LOOP = Loop()

@@ -1,0 +1,121 @@
+"""A server's declaration, in the one form that both frameworks and the commands share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from ._artifact import Artifact, BakedError, Json
+
+if TYPE_CHECKING:
+    import httpx2
+
+CONNECT_SECONDS = 30.0
+CALL_SECONDS = 300.0
+
+State = Literal["down", "timeout", "needs-auth", "missing-variable", "misconfigured"]
+
+
+class ServerError(BakedError):
+    """Why a server cannot be used. `reason` never holds a URL, a header or a variable's value."""
+
+    def __init__(self, server: str, state: State, reason: str) -> None:
+        super().__init__(server, state, reason)
+        self.server = server
+        self.state = state
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"server `{self.server}` ({self.state}): {self.reason}"
+
+
+@dataclass(frozen=True)
+class Restriction:
+    """Marks a server that the project does not vouch for.
+
+    It starts no process and gets no variables, credentials, tokens or proxies.
+    """
+
+    scope: str
+    """Connections are shared only within one scope."""
+    transport: Callable[[], httpx2.AsyncBaseTransport]
+    """Makes the transport that carries every request, and so decides where one may go."""
+
+
+@dataclass(frozen=True, eq=False)
+class Server:
+    """One server of one build."""
+
+    artifact: Artifact = field(repr=False)
+    location: Path
+    """Where the artifact is installed, which places the project and the data folders."""
+    id: str
+    plugin: str | None
+    transport: str
+    connection: Json = field(repr=False)
+    prefix: str
+    tools: list[str] | None
+    approve: bool | list[str]
+    approval_message: str | None
+    timeout: float | None
+    read_timeout: float | None
+    required: bool
+    allow_env: list[str]
+    pinned: bool
+    restriction: Restriction | None = None
+
+    @classmethod
+    def of(cls, artifact: Artifact, entry: Json, location: Path | None = None) -> Server:
+        """From an entry in the manifest's form. Keys that a later release adds are ignored."""
+        known = {key: value for key, value in entry.items() if key in cls.__dataclass_fields__}
+        return cls(artifact, location or artifact.root, **known)
+
+    @property
+    def local(self) -> bool:
+        return self.transport == "stdio"
+
+    @property
+    def connect_seconds(self) -> float:
+        return self.timeout or CONNECT_SECONDS
+
+    @property
+    def call_seconds(self) -> float:
+        return self.timeout or max(CALL_SECONDS, self.read_timeout or 0)
+
+    @cached_property
+    def pins(self) -> list[Json]:
+        """Every tool that the server had when it was pinned."""
+        return list(self.artifact.document("tools.json")["servers"][self.id])
+
+    @cached_property
+    def wiring(self) -> str:
+        """Equal for two builds exactly when a connection of one may serve the other."""
+        scope = self.restriction and [self.restriction.scope]
+        timeouts = [self.timeout, self.read_timeout]
+        how = [self.transport, self.connection, self.allow_env, timeouts, self._code()]
+        return json.dumps([self.id, scope, self.artifact.manifest["name"], how], sort_keys=True)
+
+    def _code(self) -> list[str]:
+        """The baked files that the process may be running: editing a skill restarts nothing."""
+        if not (self.local and self.plugin):
+            return []
+        skills = f"bundle/{self.plugin}/skills/"
+        runs_from_skills = "skills/" in json.dumps(self.connection)
+        return [
+            self.artifact.files[path]["blake3"]
+            for path in self.artifact.files_under(f"bundle/{self.plugin}")
+            if runs_from_skills or not path.startswith(skills)
+        ]
+
+    def fault(self, state: State, reason: str) -> ServerError:
+        return ServerError(self.id, state, reason)
+
+
+def connection_of(wiring: Json) -> Json:
+    """The keys of a framework's wiring that say where the server is."""
+    keys = ("command", "args", "env", "cwd", "url", "headers")
+    return {key: wiring[key] for key in keys if key in wiring}

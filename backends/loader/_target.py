@@ -1,0 +1,191 @@
+"""Resolves a server's references, when it connects, into a process to start or a URL to reach.
+
+Everything here may touch the disk.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ._artifact import BakedError, Json
+from ._installation import data_folder, temporary_folder
+from ._server import Server
+
+Text = str | list[str | Json]
+
+_INHERITED = re.compile(
+    r"PATH|HOME|LANG|LANGUAGE|LC_[A-Z]+|TZ|TMPDIR|TEMP|TMP|(?i:(HTTPS?|ALL|NO)_PROXY)"
+    r"|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+)
+_PROTOCOL_HEADERS = re.compile(
+    r"accept|content-(type|length)|host|last-event-id|transfer-encoding"
+    r"|mcp-(session-id|protocol-version|method|name|param-.*)"
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Process:
+    command: str
+    args: list[str]
+    env: dict[str, str]
+    cwd: Path
+
+
+@dataclass(frozen=True, repr=False)
+class Endpoint:
+    url: str
+    headers: dict[str, str]
+    """By lower-case name."""
+
+
+def variables(server: Server) -> list[str]:
+    """The values of the variables that the server's declaration refers to."""
+    return [os.environ.get(part["env"], "") for part in _references(server) if "env" in part]
+
+
+def process(server: Server) -> Process:
+    """How to start a local server. Creates its data folder."""
+    if server.restriction:
+        raise server.fault("misconfigured", "an attached server may not start a process")
+    _require_variables(server)
+    data = data_folder(server)
+    if data is None and {"ref": "plugin_data"} in _references(server):
+        raise server.fault(
+            "misconfigured",
+            "it needs a data folder, and none can be written; set AGENTBAKE_PLUGIN_DATA_DIR",
+        )
+    places = _places(server) | {"plugin_data": str(data or temporary_folder(server.plugin))}
+    declared = server.connection
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if _INHERITED.fullmatch(name) or name in server.allow_env
+    }
+    env |= {name: _expand(text, places) for name, text in declared["env"].items()}
+    env |= {"PLUGIN_ROOT": places["plugin_root"], "PLUGIN_DATA": places["plugin_data"]}
+    cwd = _working_folder(server, places)
+    command = _expand(declared["command"], places)
+    if not shutil.which(cwd / command if os.sep in command else command, path=env.get("PATH")):
+        shown = _shown(declared["command"], places)
+        raise server.fault("misconfigured", f"its command `{shown}` is missing or not executable")
+    return Process(command, [_expand(text, places) for text in declared["args"]], env, cwd)
+
+
+def endpoint(server: Server, own_headers: Mapping[str, str]) -> Endpoint:
+    """Where a remote server is. `own_headers` replace the declared headers of the same name."""
+    own = {name.lower(): value for name, value in own_headers.items()}
+    texts: dict[str, Text] = {
+        name.lower(): text for name, text in server.connection["headers"].items()
+    }
+    texts |= own
+    _require_variables(server, [server.connection["url"], *texts.values()])
+    places = _places(server)
+    url = _expand(server.connection["url"], places).strip()
+    if not _is_secure(url):
+        raise server.fault("misconfigured", "its URL must be https://, or http:// on loopback")
+    headers = {
+        name: _expand(text, places).strip()
+        for name, text in texts.items()
+        if not _PROTOCOL_HEADERS.fullmatch(name)
+    }
+    for name, value in headers.items():
+        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+            raise server.fault("misconfigured", f"its header {name!r} has a control character")
+    return Endpoint(url, headers)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _is_secure(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    host = parts.hostname or ""
+    return bool(host) and (
+        parts.scheme == "https" or (parts.scheme == "http" and is_loopback(host))
+    )
+
+
+def _places(server: Server) -> dict[str, str]:
+    project = (server.location / server.artifact.manifest["project"]).resolve()
+    root = server.artifact.path(f"bundle/{server.plugin}").resolve() if server.plugin else project
+    return {"plugin_root": str(root), "project_root": str(project), "python": sys.executable}
+
+
+def _working_folder(server: Server, places: dict[str, str]) -> Path:
+    if server.plugin:
+        try:
+            server.artifact.require(f"bundle/{server.plugin}")
+        except BakedError as error:
+            raise server.fault("misconfigured", str(error)) from None
+    declared = server.connection["cwd"]
+    cwd = Path(places["plugin_root"], _expand(declared, places)).resolve()
+    if declared[:1] == [{"ref": "plugin_data"}]:
+        if not cwd.is_relative_to(places["plugin_data"]):
+            raise server.fault("misconfigured", "its `cwd` leads out of its data folder")
+        cwd.mkdir(parents=True, exist_ok=True)
+    elif server.plugin and cwd == Path(places["plugin_root"]) and not cwd.exists():
+        # A plugin that is only a declaration has no baked files, and so no folder.
+        return temporary_folder(server.plugin)
+    if not cwd.is_dir():
+        shown = _shown(declared, places)
+        raise server.fault("misconfigured", f"its working folder {shown} does not exist")
+    return cwd
+
+
+def _references(server: Server, texts: list[Text] | None = None) -> Iterator[Json]:
+    if texts is None:
+        declared = server.connection
+        texts = [declared[key] for key in ("command", "cwd", "url") if key in declared]
+        texts += declared.get("args", [])
+        texts += [*declared.get("env", {}).values(), *declared.get("headers", {}).values()]
+    return (part for text in texts for part in _parts(text) if not isinstance(part, str))
+
+
+def _require_variables(server: Server, texts: list[Text] | None = None) -> None:
+    references = list(_references(server, texts))
+    if server.restriction and references:
+        raise server.fault("misconfigured", "an attached server may not use variables")
+    if not server.local and {"ref": "plugin_data"} in references:
+        raise server.fault("misconfigured", "a remote server has no data folder")
+    required = {part["env"] for part in references if part.keys() == {"env"}}
+    if unset := sorted(required - os.environ.keys()):
+        raise server.fault("missing-variable", f"set {', '.join(unset)} in the agent's environment")
+
+
+def _parts(text: Text) -> list[str | Json]:
+    return [text] if isinstance(text, str) else text
+
+
+def _expand(text: Text, places: dict[str, str]) -> str:
+    def value(part: Json) -> str:
+        if "ref" in part:
+            return places[part["ref"]]
+        return os.environ.get(part["env"]) or str(part.get("default", ""))
+
+    return "".join(part if isinstance(part, str) else value(part) for part in _parts(text))
+
+
+def _shown(text: Text, places: dict[str, str]) -> str:
+    """The text for a message, with variables by name."""
+    return _expand(
+        [
+            f"${{{part['env']}}}" if isinstance(part, dict) and "env" in part else part
+            for part in _parts(text)
+        ],
+        places,
+    )

@@ -1,0 +1,188 @@
+"""This artifact's skills and servers, for Google ADK: `Agent(..., tools=[toolset()])`."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import importlib
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+
+from ._adk_approval import withhold
+from ._artifact import Artifact, Json
+from ._credentials import Credentials
+from ._server import connection_of
+from ._skills import Binary, SkillError, SkillTool
+from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, ServerTool, Tool
+from ._turn import ROOT, Loader, Turn, User, narrowed, refuse_clashes
+
+if TYPE_CHECKING:
+    from google.adk.models.llm_request import LlmRequest
+    from google.adk.tools.tool_configs import ToolArgsConfig
+
+__all__ = ["Toolset", "toolset"]
+
+
+def toolset(
+    *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+) -> Toolset:
+    """Everything in this artifact, as one toolset.
+
+    Args:
+        only: The plugins, skills and servers to keep, for an agent that needs just those.
+        credentials: Called with a remote server's id and the run's `ReadonlyContext`. Returns that
+            user's headers or `httpx2.Auth`, or `None` for the project's own. May be async.
+    """
+    return Toolset(only=only, credentials=credentials)
+
+
+class Toolset(BaseToolset):
+    """What `toolset` returns, and the name that a YAML agent config gives.
+
+    ADK closes toolsets after single runs, so `close` does nothing: connections end at exit.
+    """
+
+    def __init__(
+        self, *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+    ) -> None:
+        # `find_tools` changes the tools within one invocation.
+        super().__init__(disable_invocation_cache=True)
+        self._only = narrowed(only)
+        self._credentials = credentials
+        self._server_tool = functools.lru_cache(maxsize=1024)(self._wrap)
+        _LOADER.turn(self._only)
+
+    @classmethod
+    def from_config(cls, config: ToolArgsConfig, config_abs_path: str) -> Toolset:
+        """Takes `only`, and `credentials` as the dotted name of a callable."""
+        options = config.model_dump()
+        if name := options.get("credentials"):
+            from google.adk.agents.config_agent_utils import resolve_fully_qualified_name
+
+            options["credentials"] = resolve_fully_qualified_name(name)
+        return cls(**options)
+
+    async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
+        try:
+            turn = await self._turn(readonly_context)
+            # ADK's web UI lists tools outside any run, and so for no user.
+            user = User(self._credentials if readonly_context else None, readonly_context)
+            offer = await turn.offer(user)
+            tools = offer.tools(_history(readonly_context) if readonly_context else None)
+            return [_Preamble(turn.skills.prompt, tools), *map(self._native, tools)]
+        except Exception as error:
+            if readonly_context is None:
+                raise
+            # ADK would swallow the error here, and let the agent answer with no tools.
+            return [_Failure(error)]
+
+    async def _turn(self, context: ReadonlyContext | None) -> Turn:
+        """The one source of a run's skills and servers."""
+        return await _LOADER.aturn(self._only)
+
+    def _native(self, tool: Tool) -> BaseTool:
+        return _SkillTool(tool) if isinstance(tool, SkillTool) else self._server_tool(tool)
+
+    def _wrap(self, tool: ServerTool) -> BaseTool:
+        from ._adk_mcp import ServerMcpTool
+
+        return ServerMcpTool(tool, self._credentials)
+
+
+class _Preamble(BaseTool):
+    """Declares nothing. Adds the catalogue to the request, where ADK does not template it."""
+
+    def __init__(self, prompt: str, tools: list[Tool]) -> None:
+        super().__init__(name="_skill_catalogue", description="Lists the skills in the prompt.")
+        self._prompt = prompt
+        self._tools = tools
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        refuse_clashes(self._tools, llm_request.tools_dict)
+        if self._prompt:
+            llm_request.append_instructions([self._prompt])
+
+
+class _Failure(BaseTool):
+    """Fails the turn before the model is called."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(name="_failure", description="")
+        self._error = error
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        raise self._error
+
+
+class _SkillTool(BaseTool):
+    def __init__(self, tool: SkillTool) -> None:
+        super().__init__(name=tool.name, description=tool.description)
+        self._tool = tool
+
+    def _get_declaration(self) -> types.FunctionDeclaration:
+        return types.FunctionDeclaration(
+            name=self.name, description=self.description, parameters_json_schema=self._tool.schema
+        )
+
+    async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
+        if answer := withhold(self._tool, tool_context):
+            return answer
+        try:
+            result = await asyncio.to_thread(self._tool.call, args)
+        except SkillError as error:
+            return {"error": str(error)}
+        if isinstance(result, Binary):
+            file = types.Part.from_bytes(data=result.data, mime_type=result.mime_type)
+            return {"path": result.path, "mime_type": result.mime_type, "file": file}
+        return result
+
+
+def _history(context: ReadonlyContext) -> Iterator[Loaded | Found]:
+    for event in reversed(context.session.events):
+        for response in event.get_function_responses():
+            if response.name == FIND_TOOLS:
+                yield Found(response.response)
+        for call in event.get_function_calls():
+            if call.name == LOAD_SKILL:
+                yield Loaded((call.args or {}).get("name"))
+
+
+def _wire(artifact: Artifact) -> dict[str, Json]:
+    transports = {
+        "StdioConnectionParams": "stdio",
+        "StreamableHTTPConnectionParams": "streamable-http",
+        "SseConnectionParams": "sse",
+    }
+    return {
+        entry["id"]: {
+            "transport": transports[entry["connection_params"]["type"]],
+            "connection": connection_of(entry["connection_params"]),
+            "timeout": entry["connection_params"].get("timeout"),
+            "read_timeout": entry["connection_params"].get("sse_read_timeout"),
+            "prefix": entry["tool_name_prefix"],
+            "tools": entry["tool_filter"],
+            "approve": entry["require_confirmation"],
+            "approval_message": entry["confirmation_hint"],
+        }
+        for entry in artifact.document("adk.json")["toolsets"]
+    }
+
+
+_LOADER = Loader(_wire)
+
+# ADK's MCP classes take over a second to import. An agent with servers pays for that here rather
+# than in its first turn, and one without them never does.
+with contextlib.suppress(OSError):
+    if b'"connection_params"' in (ROOT / "adk.json").read_bytes():
+        importlib.import_module("._adk_mcp", __package__)

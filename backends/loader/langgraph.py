@@ -1,0 +1,235 @@
+"""This artifact's skills and servers, for LangGraph.
+
+`create_agent(model, middleware=[middleware()])`, or `wiring()` for a hand-built `StateGraph`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+
+from ._artifact import Artifact, Json
+from ._credentials import Credentials
+from ._langgraph_tool import BakedTool, isolated, messages_of, refusal, run_context, withhold
+from ._server import connection_of
+from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, Offer, Tool
+from ._turn import ROOT, Loader, Turn, User, narrowed, refuse_clashes
+
+__all__ = ["Middleware", "Wiring", "middleware", "wiring"]
+
+_Outcome = ToolMessage | Command[Any]
+
+
+def middleware(
+    *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+) -> Middleware:
+    """Everything in this artifact, as middleware for `create_agent`.
+
+    Args:
+        only: The plugins, skills and servers to keep, for an agent that needs just those.
+        credentials: Called with a remote server's id and the run's `runtime.context`. Returns that
+            user's headers or `httpx2.Auth`, or `None` for the project's own. May be async.
+    """
+    return Middleware(only=only, credentials=credentials)
+
+
+def wiring(*, only: Iterable[str] | None = None, credentials: Credentials | None = None) -> Wiring:
+    """The prompt, tools and tool node of a hand-built graph. Takes what `middleware` takes."""
+    return Wiring(only=only, credentials=credentials)
+
+
+class _Source:
+    """What the middleware and a hand-built graph have in common."""
+
+    def __init__(
+        self, *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+    ) -> None:
+        self._only = narrowed(only)
+        self._credentials = credentials
+        self._natives: WeakKeyDictionary[Offer, dict[tuple[str, bool], BakedTool]]
+        self._natives = WeakKeyDictionary()
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            # Faults show now, except in a graph factory, where reading files is forbidden.
+            _LOADER.turn(self._only)
+
+    def _turn(self, state: Any, context: Any) -> Turn:
+        """With `_aturn`, the one source of a run's skills and servers."""
+        return _LOADER.turn(self._only)
+
+    async def _aturn(self, state: Any, context: Any) -> Turn:
+        return await _LOADER.aturn(self._only)
+
+    def _native(self, offer: Offer, tool: Tool, *, cleared: bool = False) -> BakedTool:
+        made = self._natives.setdefault(offer, {})
+        key = (tool.name, cleared)
+        if key not in made:
+            made[key] = BakedTool.of(tool, self._credentials, cleared=cleared)
+        return made[key]
+
+    def _run_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]
+    ) -> _Outcome:
+        if request.tool is not None:
+            return handler(request)
+        context = request.runtime.context
+        turn = self._turn(request.state, context)
+        offer = turn.offer_blocking(User(self._credentials, context), enforce=False)
+        routed = self._route(request, offer)
+        return routed if isinstance(routed, ToolMessage) else handler(routed)
+
+    async def _arun_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
+    ) -> _Outcome:
+        if request.tool is not None:
+            return await handler(request)
+        context = request.runtime.context
+        turn = await self._aturn(request.state, context)
+        offer = await turn.offer(User(self._credentials, context), enforce=False)
+        routed = self._route(request, offer)
+        return routed if isinstance(routed, ToolMessage) else await handler(routed)
+
+    def _route(self, request: ToolCallRequest, offer: Offer) -> ToolCallRequest | ToolMessage:
+        tool = offer.by_name.get(request.tool_call["name"])
+        if tool is None:
+            return request
+        return withhold(tool, request) or request.override(
+            tool=self._native(offer, tool, cleared=True)
+        )
+
+
+class Middleware(_Source, AgentMiddleware[Any, Any]):
+    """What `middleware` returns."""
+
+    @functools.cached_property
+    def name(self) -> str:  # type: ignore[override]
+        """Differs between artifacts and selections, since an agent refuses a name twice."""
+        return f"agentbake-{hashlib.sha256(ascii((ROOT, self._only)).encode()).hexdigest()[:8]}"
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
+    ) -> ModelResponse:
+        context = request.runtime.context
+        turn = self._turn(request.state, context)
+        offer = turn.offer_blocking(User(self._credentials, context))
+        return handler(self._equip(request, turn, offer))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
+    ) -> ModelResponse:
+        context = request.runtime.context
+        turn = await self._aturn(request.state, context)
+        offer = await turn.offer(User(self._credentials, context))
+        return await handler(self._equip(request, turn, offer))
+
+    wrap_tool_call = _Source._run_call
+    awrap_tool_call = _Source._arun_call
+
+    def _equip(self, request: ModelRequest[Any], turn: Turn, offer: Offer) -> ModelRequest[Any]:
+        # A tool that is still to be found counts too: its call would go to the other one.
+        taken = [tool.name for tool in request.tools if isinstance(tool, BaseTool)]
+        refuse_clashes(offer.by_name.values(), taken)
+        tools = offer.tools(_history(request.state))
+        return request.override(
+            tools=[*request.tools, *(self._native(offer, tool) for tool in tools)],
+            system_message=_extended(request.system_message, turn.skills.prompt),
+        )
+
+    def _route(self, request: ToolCallRequest, offer: Offer) -> ToolCallRequest | ToolMessage:
+        if offer.is_locked(request.tool_call["name"], _history(request.state)):
+            return refusal(request, f"Find this tool with {FIND_TOOLS} before you call it.")
+        return super()._route(request, offer)
+
+
+class Wiring(_Source):
+    """What `wiring` returns. Ask it for the prompt and tools inside the model's node."""
+
+    def prompt(self) -> str:
+        """The skill catalogue, for the system message. Never use it as a template."""
+        return self._turn(None, None).skills.prompt
+
+    async def aprompt(self) -> str:
+        """`prompt`, for an async node."""
+        return (await self._aturn(None, None)).skills.prompt
+
+    def tools(self, state: Any = None) -> list[BaseTool]:
+        """The tools to bind. Given the graph's state, tools past the budget come on demand."""
+        user = User(self._credentials, run_context())
+        return self._bound(self._turn(state, user.context).offer_blocking(user), state)
+
+    async def atools(self, state: Any = None) -> list[BaseTool]:
+        """`tools`, for an async node."""
+        user = User(self._credentials, run_context())
+        return self._bound(await (await self._aturn(state, user.context)).offer(user), state)
+
+    def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]] = ()) -> Runnable[Any, Any]:
+        """The node that runs the model's calls, to this artifact's tools and to your `tools`."""
+        node = ToolNode(tools, wrap_tool_call=self._run_call, awrap_tool_call=self._arun_call)
+        self._own_tools = node.tools_by_name
+        return isolated(node)
+
+    _own_tools: Iterable[str] = ()
+
+    def _bound(self, offer: Offer, state: Any) -> list[BaseTool]:
+        refuse_clashes(offer.by_name.values(), self._own_tools)
+        tools = offer.tools(None if state is None else _history(state))
+        return [self._native(offer, tool) for tool in tools]
+
+
+def _extended(message: SystemMessage | None, text: str) -> SystemMessage | None:
+    if not text:
+        return message
+    if message is None:
+        return SystemMessage(text)
+    if isinstance(message.content, str):
+        return message.model_copy(update={"content": f"{message.content}\n\n{text}"})
+    block = {"type": "text", "text": f"\n\n{text}"}
+    return message.model_copy(update={"content": [*message.content, block]})
+
+
+def _history(state: Any) -> Iterator[Loaded | Found]:
+    messages: list[AnyMessage] = messages_of(state)
+    for message in reversed(messages):
+        if isinstance(message, AIMessage):
+            calls = message.tool_calls
+            yield from (Loaded(it["args"].get("name")) for it in calls if it["name"] == LOAD_SKILL)
+        elif isinstance(message, ToolMessage) and message.name == FIND_TOOLS:
+            try:
+                yield Found(json.loads(message.text))
+            except ValueError:
+                continue  # An error, or a result that other middleware has cleared.
+
+
+def _wire(artifact: Artifact) -> dict[str, Json]:
+    return {
+        id: {
+            "transport": entry["transport"].replace("_", "-"),
+            "connection": connection_of(entry),
+            "timeout": entry.get("timeout"),
+            "read_timeout": entry.get("sse_read_timeout"),
+            "prefix": entry["tool_name_prefix"],
+            "tools": entry["tools"],
+            "approve": entry["interrupt_on"],
+            "approval_message": entry["interrupt_description"],
+        }
+        for id, entry in artifact.document("langgraph.json")["connections"].items()
+    }
+
+
+_LOADER = Loader(_wire)
