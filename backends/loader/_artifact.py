@@ -138,6 +138,10 @@ class Holder(Generic[T]):
         self._seen: tuple[int, ...] | None = None
         self._held: tuple[str, T] | None = None
 
+    def is_current(self) -> bool:
+        """Whether `current` has nothing to read. Takes no lock, so an event loop may ask."""
+        return self._held is not None and _stamp(self._root) in (None, self._seen)
+
     def current(self) -> T:
         """The value for this turn, at the cost of two `stat` calls when nothing has changed.
 
