@@ -6,6 +6,7 @@ A framework module adds `Skills.prompt` to the system instruction, and wraps eac
 
 from __future__ import annotations
 
+import base64
 import json
 import logging
 import mimetypes
@@ -26,6 +27,9 @@ RESOURCE_BYTES = 16 * 1024 * 1024
 
 _DESCRIPTION_CHARACTERS = 1024
 _SEARCH_RESULTS = 10
+# A provider refuses a whole request over one attachment of a type that its model cannot read,
+# and the conversation would carry that attachment from then on.
+_ATTACHABLE = {"image/png", "image/jpeg", "image/webp", "application/pdf"}
 
 _CATALOGUE = """\
 # Skills
@@ -53,7 +57,7 @@ class SkillError(BakedError):
 
 @dataclass(frozen=True)
 class Binary:
-    """A resource that is not text."""
+    """An image or a PDF, to attach to the tool's result."""
 
     path: str
     mime_type: str
@@ -291,7 +295,7 @@ class Skills:
             notes.append("\n".join(["The tools of its servers are named:", *prefixes]))
         return "\n\n".join([text, "---", *notes]) if notes else text
 
-    def load_skill_resource(self, name: str, path: str) -> str | Binary:
+    def load_skill_resource(self, name: str, path: str) -> Result:
         """A file of the skill's plugin (for an own skill, of `skills/`), or a folder's listing."""
         skill = self._find(name)
         target = skill.locate(path)
@@ -300,12 +304,15 @@ class Skills:
         if skill.artifact.files[target]["size"] > RESOURCE_BYTES:
             raise SkillError(f"`{path}` is over the limit of {RESOURCE_BYTES >> 20} MiB.")
         data = skill.artifact.read(target)
+        kind = _media_type(target)
+        if data and kind in _ATTACHABLE:
+            return Binary(path, kind, data)
         if b"\0" not in data:
             try:
                 return data.decode("utf-8-sig")
             except UnicodeDecodeError:
                 pass
-        return Binary(path, mimetypes.guess_type(target)[0] or "application/octet-stream", data)
+        return {"path": path, "mime_type": kind, "base64": base64.b64encode(data).decode()}
 
     def run_skill_script(self, name: str, path: str, arguments: Sequence[str] = ()) -> Json:
         """Run a script in the skill's own folder. Approval is the caller's duty."""
@@ -329,6 +336,14 @@ class Skills:
             return skill
         near = suggest(name.lower(), self._listed)
         raise SkillError(f"No skill is named `{name}`." + (near or " Search with list_skills."))
+
+
+def _media_type(path: str) -> str:
+    # Python knows WebP only from 3.13 on.
+    if path.lower().endswith(".webp"):
+        return "image/webp"
+    kind, compression = mimetypes.guess_type(path)
+    return kind if kind and not compression else "application/octet-stream"
 
 
 def _listing(skill: _Skill, paths: list[str]) -> str:
