@@ -1,0 +1,106 @@
+//! Every diagnostic code. `tests/cases/<code>/` holds an example of each.
+
+use serde::{Serialize, Serializer};
+
+/// How a lint is reported; `[lints]` in `agentbake.toml` sets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Allow,
+    Warn,
+    Deny,
+}
+
+macro_rules! codes {
+    ($($kind:ident $variant:ident $name:literal $summary:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Code {
+            $(#[doc = $summary] $variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Code::$variant => $name,)* }
+            }
+
+            pub fn summary(self) -> &'static str {
+                match self { $(Code::$variant => $summary,)* }
+            }
+
+            fn kind(self) -> Kind {
+                match self { $(Code::$variant => Kind::$kind,)* }
+            }
+        }
+    };
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    /// An error, or in a package a warning that something was skipped.
+    Fault,
+    /// Advice, at a level that the user may set.
+    Lint,
+    /// Only ever the reason for an entry under `skipped`.
+    Reason,
+}
+
+// Reports list diagnostics in this order. A duplicate plugin leads the conflicts because the line
+// that settles it has to stand above every table in `agentbake.toml`.
+codes! {
+    Fault NothingToCompile "nothing-to-compile" "The folder holds no skill, server or plugin.";
+    Fault Unreadable "unreadable" "A file or folder cannot be read, or is not a regular file.";
+    Fault UnsafeLink "unsafe-link" "A link leaves its package, loops, or points at a file that is never baked.";
+    Fault UnportablePath "unportable-path" "A file name is not UTF-8, or differs from another only in letter case.";
+    Fault LetterCase "letter-case" "A file has the right name in the wrong letter case.";
+    Fault OverLimit "over-limit" "A file or package is too large, or nested too deep.";
+    Fault NotUtf8 "not-utf8" "A file that must be parsed is not UTF-8 text.";
+    Fault InvalidSyntax "invalid-syntax" "A JSON, TOML, YAML or Python file does not parse.";
+    Fault InvalidConfig "invalid-config" "`agentbake.toml` has an unknown key or a value of the wrong kind.";
+    Fault UnknownName "unknown-name" "`agentbake.toml` names a skill, server or path that does not exist.";
+    Fault InvalidManifest "invalid-manifest" "A plugin's manifest breaks its format's rules.";
+    Fault UnsupportedSchema "unsupported-schema" "A file targets an Agent Plugins version that is not supported.";
+    Fault InvalidFolderPlugin "invalid-folder-plugin" "A plugin without a manifest lacks a skill or a server, or holds code of its own to run.";
+    Fault InvalidSkill "invalid-skill" "A `SKILL.md` lacks frontmatter, a valid name or a valid description.";
+    Fault InvalidMcp "invalid-mcp" "A file of MCP servers has the wrong shape as a whole.";
+    Fault InvalidServer "invalid-server" "One MCP server's declaration is invalid.";
+    Fault DynamicPython "dynamic-python" "An `mcp/*.py` file does something that cannot be read without running it.";
+    Fault ShadowsMcp "shadows-mcp" "`mcp/__init__.py` would hide Python's `mcp` package.";
+    Fault EmbeddedSecret "embedded-secret" "A server's declaration holds a literal credential.";
+    Fault DuplicatePlugin "duplicate-plugin" "Two plugins have one name.";
+    Fault DuplicateSkill "duplicate-skill" "Two skills have one name.";
+    Fault DuplicateServer "duplicate-server" "Two servers of one plugin, or two of the project's own, have one name.";
+    Fault IdenticalConnection "identical-connection" "Two servers make the same connection.";
+    Fault DuplicatePrefix "duplicate-prefix" "Two servers would name their tools with one prefix.";
+    Fault EnvNotAllowed "env-not-allowed" "A package's server needs a variable that is not in its `allow-env`.";
+    Fault InvalidOut "invalid-out" "The output folder overlaps the sources, or holds files that no build wrote.";
+    Fault StaleArtifact "stale-artifact" "`build --check` found an artifact that differs from its sources.";
+    Lint AbsentPlugin "absent-plugin" "`agentbake.toml` has a table for a plugin that is not installed.";
+    Lint IgnoredKey "ignored-key" "A manifest has a key that its format does not define.";
+    Lint LiteralPlaceholder "literal-placeholder" "Text that looks like a variable will reach the server as it is written.";
+    Lint CutValue "cut-value" "YAML cuts a description short at ` #`.";
+    Reason Excluded "excluded" "`agentbake.toml` leaves it out.";
+    Reason NotWired "not-wired" "The package declares something that ADK and LangGraph have no place for.";
+}
+
+impl Code {
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|code| code.name() == name)
+    }
+
+    /// Whether `[lints]` may set its level.
+    pub fn is_lint(self) -> bool {
+        self.kind() == Kind::Lint
+    }
+
+    /// Whether it only explains an entry under `skipped`, and is never a diagnostic.
+    pub fn is_reason(self) -> bool {
+        self.kind() == Kind::Reason
+    }
+}
+
+impl Serialize for Code {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

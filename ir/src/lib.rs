@@ -1,0 +1,21 @@
+//! What an agent has, whichever format it came in: plugins, skills and servers, each value with
+//! the place that it was written. This crate does no I/O.
+
+mod code;
+mod diagnostic;
+mod file;
+mod name;
+mod project;
+mod server;
+mod span;
+mod template;
+pub mod text;
+
+pub use code::{Code, Level};
+pub use diagnostic::{Diagnostic, Edit, Label, Setting, Severity};
+pub use file::{Content, File, digest};
+pub use name::{PluginName, SkillName};
+pub use project::{Backend, Contents, Format, Owned, Plugin, Project, Skill, Skipped};
+pub use server::{Approval, Connection, Local, Pairs, Policy, Remote, Server, Tool, Transport};
+pub use span::{Position, Source, Span, Spanned};
+pub use template::{Anchor, Part, Template};

@@ -1,0 +1,181 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Span, Spanned, Template};
+
+/// Headers or environment variables, by name.
+pub type Pairs = BTreeMap<String, Spanned<Template>>;
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub name: Spanned<String>,
+    pub connection: Connection,
+    pub policy: Policy,
+    /// Host variables that a local server receives when they are set; sorted.
+    pub allow_env: Vec<String>,
+    /// Every tool that the server offered when it was pinned, sorted by name.
+    pub pin: Option<Vec<Tool>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Connection {
+    Stdio(Local),
+    StreamableHttp(Remote),
+    Sse(Remote),
+}
+
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub command: Spanned<Template>,
+    pub args: Vec<Spanned<Template>>,
+    pub env: Pairs,
+    /// Without one, the server runs in its plugin, or in the project if it has none.
+    pub cwd: Option<Spanned<Template>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub url: Spanned<Template>,
+    pub headers: Pairs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Transport {
+    Stdio,
+    StreamableHttp,
+    Sse,
+}
+
+/// How the agent uses a server. `None` leaves the choice to the default.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub prefix: Option<Spanned<String>>,
+    /// The server's own names of the tools to expose.
+    pub tools: Option<Vec<Spanned<String>>>,
+    pub approve: Option<Approval>,
+    pub approval_message: Option<String>,
+    /// In seconds.
+    pub timeout: Option<f64>,
+    /// How long an event stream may stay silent, in seconds.
+    pub read_timeout: Option<f64>,
+    pub required: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Approval {
+    All,
+    Tools(Vec<Spanned<String>>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Tool {
+    pub name: Spanned<String>,
+    /// The tool as MCP sends it.
+    pub definition: serde_json::Value,
+}
+
+impl Server {
+    /// The pinned tools that pass its filter.
+    pub fn exposed_tools(&self) -> impl Iterator<Item = &Tool> {
+        let filter = self.policy.tools.as_ref();
+        let passes = move |tool: &&Tool| {
+            filter.is_none_or(|names| names.iter().any(|name| name.value == tool.name.value))
+        };
+        self.pin.iter().flatten().filter(passes)
+    }
+
+    /// What its tools' names start with, in characters that model providers accept.
+    pub fn prefix(&self) -> String {
+        let prefix = self.policy.prefix.as_ref().unwrap_or(&self.name);
+        prefix.value.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+    }
+}
+
+impl Policy {
+    /// `self`, with whatever `other` sets taking its place.
+    pub fn overridden_by(self, other: Self) -> Self {
+        Self {
+            prefix: other.prefix.or(self.prefix),
+            tools: other.tools.or(self.tools),
+            approve: other.approve.or(self.approve),
+            approval_message: other.approval_message.or(self.approval_message),
+            timeout: other.timeout.or(self.timeout),
+            read_timeout: other.read_timeout.or(self.read_timeout),
+            required: other.required.or(self.required),
+        }
+    }
+}
+
+impl Transport {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stdio => "stdio",
+            Self::StreamableHttp => "streamable-http",
+            Self::Sse => "sse",
+        }
+    }
+}
+
+impl Connection {
+    pub fn transport(&self) -> Transport {
+        match self {
+            Self::Stdio(_) => Transport::Stdio,
+            Self::StreamableHttp(_) => Transport::StreamableHttp,
+            Self::Sse(_) => Transport::Sse,
+        }
+    }
+
+    /// The command or the URL.
+    pub fn target(&self) -> &Spanned<Template> {
+        match self {
+            Self::Stdio(local) => &local.command,
+            Self::StreamableHttp(remote) | Self::Sse(remote) => &remote.url,
+        }
+    }
+
+    pub fn span(&self) -> &Span {
+        &self.target().span
+    }
+
+    /// The environment or the headers.
+    pub fn pairs(&self) -> &Pairs {
+        match self {
+            Self::Stdio(local) => &local.env,
+            Self::StreamableHttp(remote) | Self::Sse(remote) => &remote.headers,
+        }
+    }
+
+    pub fn args(&self) -> &[Spanned<Template>] {
+        match self {
+            Self::Stdio(local) => &local.args,
+            _ => &[],
+        }
+    }
+
+    pub fn cwd(&self) -> Option<&Spanned<Template>> {
+        match self {
+            Self::Stdio(local) => local.cwd.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Every value that may hold a reference.
+    pub fn values(&self) -> impl Iterator<Item = &Spanned<Template>> {
+        let rest = self.args().iter().chain(self.pairs().values()).chain(self.cwd());
+        std::iter::once(self.target()).chain(rest)
+    }
+
+    pub fn values_mut(&mut self) -> Vec<&mut Spanned<Template>> {
+        match self {
+            Self::Stdio(Local { command, args, env, cwd }) => {
+                std::iter::once(command).chain(args).chain(env.values_mut()).chain(cwd).collect()
+            }
+            Self::StreamableHttp(remote) | Self::Sse(remote) => {
+                std::iter::once(&mut remote.url).chain(remote.headers.values_mut()).collect()
+            }
+        }
+    }
+}

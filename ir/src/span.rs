@@ -1,0 +1,103 @@
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// A file as diagnostics show it.
+pub struct Source {
+    /// Relative to the project, with `/`.
+    pub path: String,
+    /// The text after any byte order mark. It may stop early, past the last place that a span
+    /// names, and is empty for a folder or a file that is not text.
+    pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    pub fn new(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() })
+    }
+
+    /// The span of `range`, clamped to whole characters inside the text.
+    pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
+        let start = self.text.floor_char_boundary(range.start);
+        let end = self.text.ceil_char_boundary(range.end.clamp(start, self.text.len()));
+        Span { source: Arc::clone(self), start: start as u32, end: end as u32 }
+    }
+
+    /// The 0-based line that holds `offset`, and its bytes without the line end.
+    pub fn line(&self, offset: usize) -> (usize, Range<usize>) {
+        let starts = self.line_starts.get_or_init(|| {
+            let breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
+            std::iter::once(0).chain(breaks).collect()
+        });
+        let index = starts.partition_point(|start| *start <= offset) - 1;
+        let end = starts.get(index + 1).copied().unwrap_or(self.text.len());
+        let length = self.text[starts[index]..end].trim_end_matches(['\r', '\n']).len();
+        (index, starts[index]..starts[index] + length)
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let (index, line) = self.line(offset);
+        Position { line: index + 1, column: self.text[line.start..offset].chars().count() + 1 }
+    }
+}
+
+/// A 1-based line, and a 1-based column counted in characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// A place in a file. It holds its source, so parallel readers need no shared table of files.
+#[derive(Clone)]
+pub struct Span {
+    pub source: Arc<Source>,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// A whole file or folder, with no text to show.
+    pub fn of_path(path: impl Into<String>) -> Self {
+        Source::new(path, "").span(0..0)
+    }
+
+    pub fn path(&self) -> &str {
+        &self.source.path
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range()]
+    }
+
+    pub fn start(&self) -> Position {
+        self.source.position(self.start as usize)
+    }
+
+    pub fn end(&self) -> Position {
+        self.source.position(self.end as usize)
+    }
+
+    pub fn with<T>(&self, value: T) -> Spanned<T> {
+        Spanned { value, span: self.clone() }
+    }
+}
+
+// The text stays out of `Debug`, because it may hold a credential.
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{:?}", self.path(), self.range())
+    }
+}
+
+/// A value and where it was written.
+#[derive(Clone, Debug)]
+pub struct Spanned<T> {
+    pub value: T,
+    pub span: Span,
+}
