@@ -1,0 +1,66 @@
+//! What skills and pinned tools add to every model request.
+
+use std::fmt;
+
+use agentbake_ir::text::counted;
+use agentbake_ir::{Project, Server, Tool};
+use serde::Serialize;
+
+/// The room for the catalogue's lines: the loader's 8,000 bytes, less its introduction.
+const CATALOGUE_BYTES: usize = 8000 - 175;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct PromptCost {
+    /// The size of a catalogue of every listed skill.
+    pub catalogue_bytes: usize,
+    /// Whether that fits in the prompt. If not, the model searches with `list_skills`.
+    pub catalogue_in_prompt: bool,
+    pub pinned_tools: usize,
+    pub pinned_tool_bytes: usize,
+    /// Whether they are within the budget. If not, the model searches with `find_tools`.
+    pub tools_in_prompt: bool,
+    /// Servers whose tools are known only once they connect.
+    pub unpinned_servers: usize,
+}
+
+impl PromptCost {
+    pub fn of(project: &Project) -> Self {
+        let listed = project.skills().map(|skill| skill.item).filter(|skill| !skill.hidden);
+        let catalogue_bytes = listed
+            .map(|skill| "- : \n".len() + skill.name.value.as_str().len() + skill.description.value.len())
+            .sum();
+        let tools: Vec<&Tool> =
+            project.servers().flat_map(|server| Server::exposed_tools(server.item)).collect();
+        Self {
+            catalogue_bytes,
+            catalogue_in_prompt: catalogue_bytes <= CATALOGUE_BYTES,
+            pinned_tools: tools.len(),
+            pinned_tool_bytes: tools.iter().map(|tool| tool.definition.to_string().len()).sum(),
+            tools_in_prompt: tools.len() <= project.tool_budget as usize,
+            unpinned_servers: project.servers().filter(|server| server.item.pin.is_none()).count(),
+        }
+    }
+}
+
+impl fmt::Display for PromptCost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size =
+            |bytes: usize| format!("{:.1} KB, about {} tokens", bytes as f64 / 1000.0, bytes.div_ceil(4));
+        match self.catalogue_in_prompt {
+            true => write!(f, "skill catalogue: {}", size(self.catalogue_bytes))?,
+            false => {
+                write!(f, "skills: searched on demand (a catalogue would be {})", size(self.catalogue_bytes))?
+            }
+        }
+        let (tools, cost) = (counted(self.pinned_tools, "pinned tool"), size(self.pinned_tool_bytes));
+        match (self.pinned_tools, self.tools_in_prompt) {
+            (0, _) => {}
+            (_, true) => write!(f, "; {tools}: {cost}")?,
+            (_, false) => write!(f, "; {tools}: searched on demand (all would be {cost})")?,
+        }
+        match self.unpinned_servers {
+            0 => Ok(()),
+            count => write!(f, "; and the tools of {}", counted(count, "unpinned server")),
+        }
+    }
+}

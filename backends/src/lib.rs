@@ -1,0 +1,87 @@
+//! From the IR to the files of an artifact. Only this crate knows the artifact's format, and it
+//! does no I/O: the compiler writes what [`plan`] returns.
+
+pub mod adk;
+pub mod cost;
+pub mod files;
+pub mod langgraph;
+mod loader;
+pub mod manifest;
+pub mod tools;
+pub mod wiring;
+
+use agentbake_ir::{Backend, File, Owned, Plugin, Project, Server, digest};
+use serde::Serialize;
+
+use crate::files::Files;
+use crate::manifest::Manifest;
+
+pub use loader::requirements;
+
+/// The version of the artifact's JSON files.
+pub const FORMAT: u32 = 1;
+/// The version of agentbake.
+pub const GENERATOR: &str = env!("CARGO_PKG_VERSION");
+/// While this file is in an artifact, the loader refuses it.
+pub const BUILDING: &str = ".building";
+
+/// Every file of the artifact, sorted by path. `project_path` leads from the artifact back to
+/// the project.
+pub fn plan(project: &Project, project_path: &str) -> Vec<File> {
+    let mut files: Vec<File> = project
+        .files()
+        .map(|Owned { plugin, item }| File { path: baked_path(plugin, &item.path), ..item.clone() })
+        .collect();
+    files.extend(loader::files(&project.backends));
+
+    let mut manifest = Manifest::new(project, project_path);
+    for backend in &project.backends {
+        files.push(match backend {
+            Backend::Adk => json(adk::PATH, &adk::Adk::new(&manifest.servers)),
+            Backend::Langgraph => json(langgraph::PATH, &langgraph::LangGraph::new(&manifest.servers)),
+        });
+    }
+    files.push(json(tools::PATH, &tools::Tools::new(project)));
+
+    // The digest covers the manifest too, as it reads before the digest is filled in.
+    manifest.digest = digest(files.iter().chain([&json(manifest::PATH, &manifest)]));
+    files.push(loader::digest_module(&manifest.digest));
+    files.push(json(manifest::PATH, &manifest));
+
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    let listing = json(files::PATH, &Files::new(&files));
+    files.insert(files.partition_point(|file| file.path < listing.path), listing);
+    files
+}
+
+/// The JSON Schema of each JSON file of an artifact, by that file's name.
+pub fn schemas() -> [(&'static str, schemars::Schema); 5] {
+    [
+        (adk::PATH, schemars::schema_for!(adk::Adk)),
+        (files::PATH, schemars::schema_for!(Files)),
+        (langgraph::PATH, schemars::schema_for!(langgraph::LangGraph)),
+        (manifest::PATH, schemars::schema_for!(Manifest)),
+        (tools::PATH, schemars::schema_for!(tools::Tools)),
+    ]
+}
+
+/// Where a path of a plugin, or of the project, lies in the artifact.
+fn baked_path(plugin: Option<&Plugin>, path: &str) -> String {
+    match plugin {
+        None => path.to_owned(),
+        Some(plugin) if path.is_empty() => format!("bundle/{}", plugin.name.value),
+        Some(plugin) => format!("bundle/{}/{path}", plugin.name.value),
+    }
+}
+
+fn servers_by_id(project: &Project) -> Vec<Owned<'_, Server>> {
+    let mut servers: Vec<_> = project.servers().collect();
+    servers.sort_by_cached_key(Owned::id);
+    servers
+}
+
+fn json(path: &str, value: &impl Serialize) -> File {
+    let mut bytes = serde_json::to_vec_pretty(value).expect("every key is a string");
+    bytes.push(b'\n');
+    File::from_bytes(path, bytes)
+}

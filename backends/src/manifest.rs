@@ -1,0 +1,170 @@
+//! `manifest.json`: what the agent has.
+
+use agentbake_ir::{self as ir, Backend, Format, Owned, Project, Transport};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::wiring::{Approve, Connection, names};
+use crate::{FORMAT, GENERATOR, baked_path, servers_by_id};
+
+pub const PATH: &str = "manifest.json";
+
+/// What an agent has.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
+    pub format: u32,
+    /// The version of agentbake that wrote it.
+    pub generator: String,
+    /// BLAKE3 over the artifact's paths and bytes.
+    pub digest: String,
+    /// Names the installation's data folder.
+    pub name: Option<String>,
+    pub backends: Vec<Backend>,
+    /// The project folder, relative to the artifact.
+    pub project: String,
+    /// Past this many pinned tools, the model is offered `find_tools` in their place.
+    pub tool_budget: u32,
+    pub plugins: Vec<Plugin>,
+    pub skills: Vec<Skill>,
+    pub servers: Vec<Server>,
+    pub env: Vec<Variable>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Plugin {
+    pub name: String,
+    pub version: Option<String>,
+    pub description: Option<String>,
+    pub format: Format,
+    /// BLAKE3 over the package's paths and bytes.
+    pub digest: String,
+    /// Its folder in the artifact.
+    pub path: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub plugin: Option<String>,
+    /// The folder in the artifact that holds its `SKILL.md`.
+    pub path: String,
+    /// It loads by name, but is not in the catalogue or in search.
+    pub hidden: bool,
+    /// Whether `run_skill_script` may run its scripts.
+    pub scripts: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Server {
+    /// `plugin/name`, or `name` for one of the project's own.
+    pub id: String,
+    pub plugin: Option<String>,
+    pub transport: Transport,
+    /// Tools are named `<prefix>_<tool>`; empty for no prefix.
+    pub prefix: String,
+    pub connection: Connection,
+    /// The tools to expose, by the server's own names; null for all.
+    pub tools: Option<Vec<String>>,
+    pub approve: Approve,
+    pub approval_message: Option<String>,
+    /// In seconds; null for the loader's default.
+    pub timeout: Option<f64>,
+    /// How long an event stream may stay silent, in seconds.
+    pub read_timeout: Option<f64>,
+    /// Whether a turn fails while this server is down.
+    pub required: bool,
+    /// Host variables that a local server receives when they are set.
+    pub allow_env: Vec<String>,
+    /// Whether `tools.json` holds its tools.
+    pub pinned: bool,
+}
+
+/// A host variable that a server reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Variable {
+    pub name: String,
+    pub required: bool,
+}
+
+/// Something declared that the agent does not have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    /// Relative to the project.
+    pub path: String,
+    pub code: String,
+    pub reason: String,
+}
+
+impl Manifest {
+    /// The digest is left empty: only the whole plan decides it.
+    pub fn new(project: &Project, project_path: &str) -> Self {
+        let mut skills: Vec<Skill> = project.skills().map(Skill::new).collect();
+        skills.sort_by(|a, b| a.name.cmp(&b.name));
+        let variable = |(name, required): (&str, bool)| Variable { name: name.to_owned(), required };
+        let skipped =
+            |ir::Skipped { path, code, reason }| Skipped { path, code: code.name().to_owned(), reason };
+        Self {
+            format: FORMAT,
+            generator: GENERATOR.to_owned(),
+            digest: String::new(),
+            name: project.name.clone(),
+            backends: project.backends.clone(),
+            project: project_path.to_owned(),
+            tool_budget: project.tool_budget,
+            plugins: project.plugins.iter().map(Plugin::new).collect(),
+            skills,
+            servers: servers_by_id(project).into_iter().map(Server::new).collect(),
+            env: project.variables().into_iter().map(variable).collect(),
+            skipped: project.skipped.iter().cloned().map(skipped).collect(),
+        }
+    }
+}
+
+impl Plugin {
+    fn new(plugin: &ir::Plugin) -> Self {
+        Self {
+            name: plugin.name.value.to_string(),
+            version: plugin.version.clone(),
+            description: plugin.description.clone(),
+            format: plugin.format,
+            digest: plugin.digest.clone(),
+            path: baked_path(Some(plugin), ""),
+        }
+    }
+}
+
+impl Skill {
+    fn new(skill: Owned<'_, ir::Skill>) -> Self {
+        Self {
+            name: skill.item.name.value.to_string(),
+            description: skill.item.description.value.clone(),
+            plugin: skill.plugin_name().map(str::to_owned),
+            path: baked_path(skill.plugin, &skill.item.folder),
+            hidden: skill.item.hidden,
+            scripts: skill.item.scripts,
+        }
+    }
+}
+
+impl Server {
+    fn new(server: Owned<'_, ir::Server>) -> Self {
+        let policy = &server.item.policy;
+        Self {
+            id: server.id(),
+            plugin: server.plugin_name().map(str::to_owned),
+            transport: server.item.connection.transport(),
+            prefix: server.item.prefix(),
+            connection: Connection::new(server),
+            tools: policy.tools.as_deref().map(names),
+            approve: Approve::new(policy.approve.as_ref()),
+            approval_message: policy.approval_message.clone(),
+            timeout: policy.timeout,
+            read_timeout: policy.read_timeout,
+            required: policy.required.unwrap_or(false),
+            allow_env: server.item.allow_env.clone(),
+            pinned: server.item.pin.is_some(),
+        }
+    }
+}

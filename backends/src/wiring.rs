@@ -1,0 +1,116 @@
+//! The values that the manifest and each framework's file have in common.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use agentbake_ir::{self as ir, Anchor, Owned, Part, Template};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A literal string, in which nothing is expanded, or parts to resolve and join when connecting.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Text {
+    Literal(String),
+    Parts(Vec<TextPart>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum TextPart {
+    Literal(String),
+    Variable {
+        env: String,
+        /// Stands in when the variable is unset or empty. Without it the variable is required.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        default: Option<String>,
+    },
+    Anchor {
+        #[serde(rename = "ref")]
+        anchor: Anchor,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Connection {
+    Local { command: Text, args: Vec<Text>, env: BTreeMap<String, Text>, cwd: Text },
+    Remote { url: Text, headers: BTreeMap<String, Text> },
+}
+
+/// Which tools wait for a person's approval: all, none, or these, by the server's own names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Approve {
+    All(bool),
+    Tools(Vec<String>),
+}
+
+impl From<&Template> for Text {
+    fn from(template: &Template) -> Self {
+        if let Some(text) = template.as_literal() {
+            return Self::Literal(text.to_owned());
+        }
+        let part = |part: &Part| match part.clone() {
+            Part::Literal(text) => TextPart::Literal(text),
+            Part::Variable { name, default } => TextPart::Variable { env: name, default },
+            Part::Anchor(anchor) => TextPart::Anchor { anchor },
+        };
+        Self::Parts(template.parts().iter().map(part).collect())
+    }
+}
+
+impl From<&Text> for Template {
+    fn from(text: &Text) -> Self {
+        let part = |part: &TextPart| match part.clone() {
+            TextPart::Literal(text) => Part::Literal(text),
+            TextPart::Variable { env, default } => Part::Variable { name: env, default },
+            TextPart::Anchor { anchor } => Part::Anchor(anchor),
+        };
+        match text {
+            Text::Literal(text) => Self::literal(text),
+            Text::Parts(parts) => parts.iter().map(part).collect(),
+        }
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Template::from(self).fmt(f)
+    }
+}
+
+impl Connection {
+    pub fn new(server: Owned<'_, ir::Server>) -> Self {
+        let text = |value: &ir::Spanned<Template>| Text::from(&value.value);
+        let connection = &server.item.connection;
+        let pairs = connection.pairs().iter().map(|(name, value)| (name.clone(), text(value))).collect();
+        let ir::Connection::Stdio(local) = connection else {
+            return Self::Remote { url: text(connection.target()), headers: pairs };
+        };
+        let home = if server.plugin.is_some() { Anchor::PluginRoot } else { Anchor::ProjectRoot };
+        Self::Local {
+            command: text(&local.command),
+            args: local.args.iter().map(text).collect(),
+            env: pairs,
+            cwd: local.cwd.as_ref().map_or_else(|| Text::from(&Template::under(home, "")), text),
+        }
+    }
+}
+
+impl Approve {
+    pub(crate) fn new(approval: Option<&ir::Approval>) -> Self {
+        match approval {
+            Some(ir::Approval::All) => Self::All(true),
+            Some(ir::Approval::Tools(tools)) if !tools.is_empty() => Self::Tools(names(tools)),
+            _ => Self::All(false),
+        }
+    }
+}
+
+pub(crate) fn names(tools: &[ir::Spanned<String>]) -> Vec<String> {
+    let mut names: Vec<String> = tools.iter().map(|tool| tool.value.clone()).collect();
+    names.sort();
+    names.dedup();
+    names
+}
