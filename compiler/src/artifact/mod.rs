@@ -1,0 +1,153 @@
+//! Bringing the output folder in line with a plan, or saying how it differs.
+
+mod existing;
+mod write;
+
+use std::path::{Component, Path, PathBuf};
+
+use agentbake_backends::{GENERATOR, manifest};
+use agentbake_ir::text::counted;
+use agentbake_ir::{Code, Diagnostic, File, Span, Spanned};
+
+use self::existing::{Changes, Existing};
+use crate::frontend::SOURCE_FOLDERS;
+use crate::{Compilation, During, Error, Options, Purpose, Result, paths, platform};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Write,
+    /// Write nothing, and report an artifact that differs.
+    Check,
+}
+
+pub struct Built {
+    pub compilation: Compilation,
+    /// How many files the artifact has, and how many this build wrote and removed.
+    pub files: usize,
+    pub written: usize,
+    pub removed: usize,
+}
+
+/// Compiles the project in `folder` and, if it has no error, writes its artifact.
+pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
+    // The sources are read within the turn too, or a slow build could undo a later one.
+    let _turn = platform::take_turn(folder).during("open", folder)?;
+    let mut retries = 0..3;
+    loop {
+        match attempt(folder, options, mode) {
+            Err(Error::Changed(_)) if retries.next().is_some() => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
+    let mut built =
+        Built { compilation: crate::run(folder, options, Purpose::Build)?, files: 0, written: 0, removed: 0 };
+    let Compilation { project, diagnostics, out: shown, .. } = &mut built.compilation;
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Ok(built);
+    }
+    let (home, out) = (resolve(folder)?, resolve(shown)?);
+    let back = pathdiff::diff_paths(&home, &out).as_deref().and_then(paths::portable);
+    let plan = agentbake_backends::plan(
+        project,
+        &back.ok_or_else(|| {
+            Error::Usage("the path from the artifact to the project is not UTF-8".to_owned())
+        })?,
+    );
+    built.files = plan.len();
+
+    // Two projects may share one output folder.
+    let parent = out.parent().unwrap_or(&out);
+    let _turn = if mode == Mode::Write && parent != home {
+        std::fs::create_dir_all(parent).during("create", parent)?;
+        Some(platform::take_turn(parent).during("open", parent)?)
+    } else {
+        None
+    };
+    let shown = paths::portable(out.strip_prefix(&home).unwrap_or(shown)).unwrap_or_default();
+    let existing = Existing::read(&out)?;
+    match existing.compare(&plan) {
+        Err(why) => diagnostics.push(
+            Diagnostic::about(Code::InvalidOut, &shown, why)
+                .help("choose another `out`, or delete the folder if nothing in it is yours"),
+        ),
+        Ok(changes) if mode == Mode::Check => diagnostics.extend(stale(&out, &shown, &changes)),
+        Ok(changes) => {
+            write::apply(&out, &existing, &changes)?;
+            (built.written, built.removed) = (changes.write.len(), changes.remove.len());
+        }
+    }
+    Ok(built)
+}
+
+/// Writes `plan` into `out`, which must not exist yet.
+pub fn write_new(out: &Path, plan: &[File]) -> Result<()> {
+    write::stage(out, &Vec::from_iter(plan))
+}
+
+/// The fault to report if `out` holds the project, or holds or lies in any of its sources.
+pub(crate) fn overlap(
+    folder: &Path,
+    out: &Path,
+    sources: &[PathBuf],
+    setting: Option<&Spanned<String>>,
+) -> Result<Option<Diagnostic>> {
+    let (home, resolved) = (resolve(folder)?, resolve(out)?);
+    let fixed = SOURCE_FOLDERS.iter().map(|name| resolve(&home.join(name))).collect::<Result<Vec<_>>>()?;
+    let overlaps = home.starts_with(&resolved)
+        || fixed
+            .iter()
+            .chain(sources)
+            .any(|source| source.starts_with(&resolved) || resolved.starts_with(source));
+    Ok(overlaps.then(|| {
+        let shown =
+            setting.map_or_else(|| out.to_string_lossy().into_owned(), |setting| setting.value.clone());
+        Diagnostic::new(Code::InvalidOut, format!("the output folder `{shown}` overlaps the sources"))
+            .label(&setting.map_or_else(|| Span::of_path(&shown), |setting| setting.span.clone()), "")
+            .help("use a folder of its own, such as `baked`")
+    }))
+}
+
+/// `path` without links or `..`, though its end may not exist yet.
+pub fn resolve(path: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(path).during("resolve", path)?;
+    let existing = absolute.ancestors().find_map(|ancestor| Some((ancestor, ancestor.canonicalize().ok()?)));
+    let Some((ancestor, mut resolved)) = existing else { return Ok(absolute) };
+    for component in absolute.components().skip(ancestor.components().count()) {
+        if component == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    Ok(resolved)
+}
+
+fn stale(out: &Path, shown: &str, changes: &Changes<'_>) -> Option<Diagnostic> {
+    let written = changes.write.iter().map(|file| ("differs", file.path.as_str()));
+    let left = changes.remove.iter().map(|path| ("is left over", *path));
+    let foreign = changes.foreign.iter().map(|path| ("was not written by a build; remove it", *path));
+    let differences: Vec<String> =
+        written.chain(left).chain(foreign).map(|(how, path)| format!("\n  {path} {how}")).collect();
+    if differences.is_empty() && !changes.interrupted {
+        return None;
+    }
+    let manifest = std::fs::read(out.join(manifest::PATH)).unwrap_or_default();
+    let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
+    let (predicate, detail) = match manifest["generator"].as_str() {
+        _ if !out.exists() => ("has not been built".to_owned(), String::new()),
+        _ if changes.interrupted => ("was left by a build that did not finish".to_owned(), String::new()),
+        Some(version) if version != GENERATOR => (
+            format!("was built by agentbake {version}, and this is {GENERATOR}"),
+            ", or use one version everywhere".to_owned(),
+        ),
+        _ => (format!("is out of date in {}", counted(differences.len(), "file")), differences.concat()),
+    };
+    Some(
+        Diagnostic::about(Code::StaleArtifact, shown, predicate)
+            .help(format!("run `agentbake build`{detail}")),
+    )
+}

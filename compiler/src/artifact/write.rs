@@ -1,0 +1,155 @@
+//! Writing an artifact so that a failure leaves the old one, and a kill no silent mix.
+//!
+//! Every new byte goes to a staging folder first. A first build then renames that folder into
+//! place. A rebuild raises the `.building` marker, renames the changed files in, and lowers it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
+
+use agentbake_backends::{BUILDING, files};
+use agentbake_ir::{Content, File};
+use rayon::prelude::*;
+
+use super::existing::{Changes, Existing};
+use crate::{During, Error, Result, paths, platform};
+
+pub const STAGING: &str = ".agentbake-staging";
+
+pub fn apply(out: &Path, existing: &Existing, changes: &Changes<'_>) -> Result<()> {
+    // Inside an existing folder, staging is sure to be on its file system, even if it is a mount.
+    let beside =
+        out.with_file_name(format!(".{}{STAGING}", out.file_name().unwrap_or_default().to_string_lossy()));
+    let staging = if existing.present { out.join(STAGING) } else { beside.clone() };
+    clear(&beside)?;
+    clear(&staging)?;
+    if changes.write.is_empty() && changes.remove.is_empty() && !changes.interrupted {
+        return Ok(());
+    }
+    let outcome = stage(&staging, &changes.write).and_then(|()| match existing.present {
+        true => swap(out, &staging, changes),
+        false => fs::rename(&staging, out).during("create", out),
+    });
+    outcome.and(clear(&staging))
+}
+
+fn clear(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).during("remove", folder),
+        _ => Ok(()),
+    }
+}
+
+/// Creates `root` with `files` in it.
+pub fn stage(root: &Path, files: &[&File]) -> Result<()> {
+    fs::create_dir(root).during("create", root)?;
+    // Neighbouring files share folders, so each run of them makes its own and threads rarely meet.
+    files.par_chunks(32).try_for_each(|run| {
+        let mut made = BTreeSet::from([""]);
+        run.iter().try_for_each(|file| {
+            let missing: Vec<&str> =
+                paths::ancestors(&file.path).take_while(|folder| !made.contains(folder)).collect();
+            for folder in missing.into_iter().rev() {
+                match fs::create_dir(root.join(folder)) {
+                    Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                        return Err(error).during("create", &root.join(folder));
+                    }
+                    _ => made.insert(folder),
+                };
+            }
+            write(&root.join(&file.path), file)
+        })
+    })
+}
+
+fn write(path: &Path, file: &File) -> Result<()> {
+    let mut target = fs::File::create_new(path).during("write", path)?;
+    platform::set_executable(&target, file.executable).during("write", path)?;
+    let source = match &file.content {
+        Content::Bytes(bytes) => return target.write_all(bytes).during("write", path),
+        Content::Disk(source) => source,
+    };
+    let changed = || Error::Changed(source.clone());
+    let mut reader = BufReader::with_capacity(
+        (file.size as usize + 1).min(1 << 18),
+        fs::File::open(source).map_err(|_| changed())?,
+    );
+    let mut hasher = blake3::Hasher::new();
+    loop {
+        let chunk = reader.fill_buf().during("read", source)?;
+        if chunk.is_empty() || hasher.count() > file.size {
+            return if hasher.finalize() == file.hash { Ok(()) } else { Err(changed()) };
+        }
+        hasher.update(chunk);
+        target.write_all(chunk).during("write", path)?;
+        let length = chunk.len();
+        reader.consume(length);
+    }
+}
+
+fn swap(out: &Path, staging: &Path, changes: &Changes<'_>) -> Result<()> {
+    // The marker lists what is in flux, so that after a kill the next build knows it for its own.
+    let marker = out.join(BUILDING);
+    let mut touched: BTreeSet<String> =
+        fs::read(&marker).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+    touched.extend(
+        changes
+            .write
+            .iter()
+            .map(|file| file.path.clone())
+            .chain(changes.remove.iter().map(|path| (*path).to_owned())),
+    );
+    let staged_marker = staging.join(BUILDING);
+    fs::write(&staged_marker, serde_json::json!(touched).to_string()).during("write", &staged_marker)?;
+    fs::rename(&staged_marker, &marker).during("write", &marker)?;
+
+    changes
+        .remove
+        .par_iter()
+        .try_for_each(|path| fs::remove_file(out.join(path)).during("remove", &out.join(path)))?;
+    let gone = touched
+        .iter()
+        .filter(|path| changes.interrupted || changes.remove.binary_search(&path.as_str()).is_ok());
+    let emptied: BTreeSet<&str> = gone
+        .filter(|path| paths::normalize(path).as_ref() == Some(path))
+        .flat_map(|path| paths::ancestors(path))
+        .collect();
+    for folder in emptied.into_iter().rev().filter(|folder| !folder.is_empty()).map(|folder| out.join(folder))
+    {
+        // Only a folder that is empty but for Python's cache goes; any other refuses, as it should.
+        if folder
+            .read_dir()
+            .is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name() == "__pycache__"))
+        {
+            clear(&folder)?;
+        }
+    }
+    merge(staging, out)?;
+    fs::remove_file(&marker).during("remove", &marker)
+}
+
+/// Moves all that is in `from` into `to`, a whole folder at once where `to` lacks it.
+fn merge(from: &Path, to: &Path) -> Result<()> {
+    let mut entries =
+        from.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>).during("read", from)?;
+    // The loader goes first, so that even a first build that is killed can say so.
+    entries.sort_by_key(|entry| {
+        (entry.path().extension().is_none_or(|extension| extension != "py"), entry.file_name() == files::PATH)
+    });
+    for entry in entries {
+        let (source, target) = (entry.path(), to.join(entry.file_name()));
+        match (source.is_dir(), target.symlink_metadata()) {
+            (true, Ok(found)) if found.is_dir() => merge(&source, &target)?,
+            (is_folder, found) => {
+                match found {
+                    Ok(found) if found.is_dir() => clear(&target)?,
+                    Ok(_) if is_folder => fs::remove_file(&target).during("remove", &target)?,
+                    _ => {}
+                }
+                fs::rename(&source, &target).during("write", &target)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,205 @@
+//! Plugins, skills and servers that would shadow each other, and the settings that part them.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
+
+use agentbake_ir::text::listed;
+use agentbake_ir::{Code, Diagnostic, Owned, Plugin, Project, Server, Setting, Skill, Span};
+
+use super::identity::Identity;
+
+pub fn check(project: &Project) -> Vec<Diagnostic> {
+    let mut conflicts = Conflicts::default();
+    for plugins in clashes(project.plugins.iter(), |plugin| plugin.name.value.as_str().to_ascii_lowercase()) {
+        conflicts.plugins(&plugins);
+    }
+    for skills in clashes(project.skills(), |skill| &skill.item.name.value) {
+        conflicts.skills(skills);
+    }
+    for servers in clashes(project.servers(), Identity::of) {
+        conflicts.connections(servers);
+    }
+    let mut prefixes: BTreeSet<String> =
+        project.servers().map(|server| folded(&server.item.prefix())).collect();
+    let prefixed = project.servers().filter(|server| !server.item.prefix().is_empty());
+    for servers in clashes(prefixed, |server| folded(&server.item.prefix())) {
+        conflicts.prefixes(servers, &mut prefixes);
+    }
+    conflicts.found
+}
+
+/// The groups of two or more items with one key, in the order that they first appear.
+fn clashes<T: Copy, K: Eq + Hash>(items: impl Iterator<Item = T>, key: impl Fn(T) -> K) -> Vec<Vec<T>> {
+    let mut places = HashMap::new();
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        let place = *places.entry(key(item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(item);
+    }
+    groups.retain(|group| group.len() > 1);
+    groups
+}
+
+/// Model providers and people alike take `a-b` for `a_b`.
+fn folded(prefix: &str) -> String {
+    prefix.replace('-', "_")
+}
+
+fn number(count: usize) -> String {
+    if count == 2 { "two".to_owned() } else { count.to_string() }
+}
+
+/// The suggestions of one run must work together, so each remembers what earlier ones take away.
+#[derive(Default)]
+struct Conflicts<'a> {
+    found: Vec<Diagnostic>,
+    dropped_plugins: BTreeSet<&'a str>,
+    dropped_servers: HashMap<*const Server, Setting>,
+}
+
+impl<'a> Conflicts<'a> {
+    fn plugins(&mut self, plugins: &[&'a Plugin]) {
+        let message = format!("{} plugins are named `{}`", number(plugins.len()), plugins[0].name.value);
+        let mut fault = Diagnostic::new(Code::DuplicatePlugin, message)
+            .help(format!("keep `{}` with this", plugins[0].folder));
+        for (index, plugin) in plugins.iter().enumerate() {
+            fault = fault.label(
+                &plugin.name.span,
+                format!("{}in `{}`", if index > 0 { "and " } else { "" }, plugin.folder),
+            );
+            if index > 0 {
+                self.dropped_plugins.insert(&plugin.folder);
+                fault = fault.setting(Setting::Exclude { path: plugin.folder.clone() });
+            }
+        }
+        self.found.push(fault);
+    }
+
+    fn skills(&mut self, skills: Vec<Owned<'a, Skill>>) {
+        let message = format!("{} skills are named `{}`", number(skills.len()), skills[0].item.name.value);
+        let fault = Diagnostic::new(Code::DuplicateSkill, message);
+        let kept = skills
+            .iter()
+            .find(|skill| self.dropped_plugin(skill.plugin).is_none())
+            .and_then(Owned::plugin_name);
+        self.report(
+            fault,
+            skills,
+            |skill| &skill.name.span,
+            Self::dropped_with_plugin,
+            |_, skill| {
+                let plugin = skill.plugin?;
+                // By name, an exclusion would take both of one plugin's skills.
+                Some(if kept == skill.plugin_name() && skill.item.declared_name == skill.item.name.value {
+                    Setting::Exclude { path: crate::paths::join(&plugin.folder, &skill.item.folder) }
+                } else {
+                    Setting::ExcludeSkill {
+                        plugin: plugin.name.value.to_string(),
+                        skill: skill.item.declared_name.to_string(),
+                    }
+                })
+            },
+        );
+    }
+
+    fn connections(&mut self, servers: Vec<Owned<'a, Server>>) {
+        let names = if servers.len() == 2 {
+            listed(servers.iter().map(Owned::id), "and")
+        } else {
+            format!("{} servers", servers.len())
+        };
+        let fault = Diagnostic::new(Code::IdenticalConnection, format!("{names} make the same connection"));
+        self.report(
+            fault,
+            servers,
+            |server| server.connection.span(),
+            Self::dropped_with_plugin,
+            |conflicts, server| {
+                let setting = Setting::ExcludeServer {
+                    plugin: server.plugin_name()?.to_owned(),
+                    server: server.item.name.value.clone(),
+                };
+                conflicts.dropped_servers.insert(server.item, setting.clone());
+                Some(setting)
+            },
+        );
+    }
+
+    fn prefixes(&mut self, servers: Vec<Owned<'a, Server>>, taken: &mut BTreeSet<String>) {
+        let message = format!(
+            "{} servers would name their tools `{}_…`",
+            number(servers.len()),
+            servers[0].item.prefix()
+        );
+        let dropped = |conflicts: &Self, server: Owned<'a, Server>| {
+            conflicts
+                .dropped_plugin(server.plugin)
+                .or_else(|| conflicts.dropped_servers.get(&std::ptr::from_ref(server.item)).cloned())
+        };
+        let span = |server: &'a Server| &server.policy.prefix.as_ref().unwrap_or(&server.name).span;
+        self.report(Diagnostic::new(Code::DuplicatePrefix, message), servers, span, dropped, |_, server| {
+            let safe = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            let (plugin, id) = (safe(server.plugin_name()?), safe(&server.id()));
+            let numbered = (2..).map(|number| format!("{id}_{number}"));
+            let prefix = [plugin, id.clone()]
+                .into_iter()
+                .chain(numbered)
+                .find(|prefix| taken.insert(prefix.clone()))?;
+            Some(Setting::Prefix { server: server.id(), prefix })
+        });
+    }
+
+    fn dropped_plugin(&self, plugin: Option<&Plugin>) -> Option<Setting> {
+        plugin
+            .filter(|plugin| self.dropped_plugins.contains(plugin.folder.as_str()))
+            .map(|plugin| Setting::Exclude { path: plugin.folder.clone() })
+    }
+
+    fn dropped_with_plugin<T>(&self, item: Owned<'a, T>) -> Option<Setting> {
+        self.dropped_plugin(item.plugin)
+    }
+
+    /// Keeps the first of `group` that is not `dropped` already, which is the project's own if it
+    /// has one. `settle` gives the setting for each other, or `None` where a file must change.
+    fn report<T>(
+        &mut self,
+        mut fault: Diagnostic,
+        mut group: Vec<Owned<'a, T>>,
+        span: impl Fn(&'a T) -> &'a Span,
+        dropped: impl Fn(&Self, Owned<'a, T>) -> Option<Setting>,
+        mut settle: impl FnMut(&mut Self, Owned<'a, T>) -> Option<Setting>,
+    ) {
+        group.sort_by_cached_key(|item| dropped(self, *item).is_some());
+        let mut files = Vec::new();
+        for (index, item) in group.iter().enumerate() {
+            let origin = item
+                .plugin_name()
+                .map_or("from this project".to_owned(), |plugin| format!("from plugin `{plugin}`"));
+            fault = fault.label(span(item.item), if index > 0 { format!("and {origin}") } else { origin });
+            if index > 0 {
+                match dropped(self, *item).or_else(|| settle(self, *item)) {
+                    Some(setting) => fault = fault.setting(setting),
+                    None => files.push(span(item.item).path()),
+                }
+            }
+        }
+        let (change, aim) = match fault.code {
+            Code::DuplicatePrefix => ("set another prefix in", "tell them apart".to_owned()),
+            Code::DuplicateSkill => ("rename or remove", keep(group[0])),
+            _ => ("remove the server in", keep(group[0])),
+        };
+        let more = if files.len() > 3 { format!(", and {} more", files.len() - 3) } else { String::new() };
+        let edit = format!("{change} {}{more}", listed(files.iter().take(3), "and"));
+        let help = match (files.is_empty(), fault.settings.is_empty()) {
+            (true, _) => format!("{aim} with this"),
+            (false, true) => edit,
+            (false, false) => format!("{edit}; then {aim} with this"),
+        };
+        self.found.push(fault.help(help));
+    }
+}
+
+fn keep<T>(kept: Owned<'_, T>) -> String {
+    kept.plugin_name().map_or("keep yours".to_owned(), |plugin| format!("keep the one from `{plugin}`"))
+}

@@ -1,0 +1,16 @@
+//! Faults that no single file shows. The checks see only the IR, whatever format it came from.
+
+mod conflicts;
+mod identity;
+mod names;
+
+use std::path::Path;
+
+use crate::config::Config;
+use crate::findings::Findings;
+use crate::frontend::Survey;
+
+pub fn run(folder: &Path, survey: &Survey, config: &Config, findings: &mut Findings) {
+    names::check(folder, survey, config, findings);
+    findings.diagnostics.extend(conflicts::check(&survey.project));
+}

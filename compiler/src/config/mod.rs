@@ -1,0 +1,305 @@
+//! `agentbake.toml`.
+
+pub mod policy;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use agentbake_ir::{Backend, Code, Level, Pairs, PluginName, Policy, SkillName, Span, Spanned, Template};
+
+use crate::findings::Findings;
+use crate::frontend::{Dialect, credentials, values};
+use crate::syntax::{self, Fields, Member, Node, Value, placeholder};
+use crate::{limits, paths, source, suggest};
+
+pub const FILE: &str = "agentbake.toml";
+
+pub const KEYS: [&str; 10] = [
+    "name",
+    "backends",
+    "out",
+    "exclude",
+    "include-skills",
+    "tool-budget",
+    "plugins",
+    "servers",
+    "skills",
+    "lints",
+];
+pub const PLUGIN_KEYS: [&str; 5] =
+    ["enabled", "exclude-skills", "exclude-servers", "rename-skills", "allow-env"];
+pub const OVERRIDE_KEYS: [&str; 3] = ["url", "headers", "env"];
+
+#[derive(Debug)]
+pub struct Config {
+    pub name: Option<String>,
+    pub backends: Vec<Backend>,
+    pub out: Option<Spanned<String>>,
+    /// Normalised project paths.
+    pub exclude: Vec<Spanned<String>>,
+    pub include_skills: bool,
+    pub tool_budget: u32,
+    pub plugins: BTreeMap<String, PluginConfig>,
+    /// By server id.
+    pub servers: BTreeMap<String, ServerConfig>,
+    pub skills: BTreeMap<String, SkillConfig>,
+    pub lints: BTreeMap<Code, Level>,
+}
+
+#[derive(Debug)]
+pub struct PluginConfig {
+    pub key: Span,
+    pub enabled: bool,
+    pub exclude_skills: Vec<Spanned<String>>,
+    pub exclude_servers: Vec<Spanned<String>>,
+    pub rename_skills: Vec<(Spanned<String>, Spanned<SkillName>)>,
+    pub allow_env: Vec<Spanned<String>>,
+}
+
+#[derive(Debug)]
+pub struct ServerConfig {
+    pub key: Span,
+    pub policy: Policy,
+    pub url: Option<Spanned<Template>>,
+    pub headers: Pairs,
+    pub env: Pairs,
+}
+
+#[derive(Debug)]
+pub struct SkillConfig {
+    pub key: Span,
+    pub scripts: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            name: None,
+            backends: Backend::ALL.to_vec(),
+            out: None,
+            exclude: Vec::new(),
+            include_skills: true,
+            tool_budget: 64,
+            plugins: BTreeMap::new(),
+            servers: BTreeMap::new(),
+            skills: BTreeMap::new(),
+            lints: BTreeMap::new(),
+        }
+    }
+}
+
+impl Config {
+    /// `names` are the entries of `project`. `None` if the file is there but cannot be parsed.
+    pub(crate) fn read(project: &Path, names: &[String], findings: &mut Findings) -> Option<Self> {
+        let document = match names.iter().find(|name| name.eq_ignore_ascii_case(FILE)) {
+            None => Ok(None),
+            Some(name) if !names.iter().any(|name| name == FILE) => Err(source::letter_case(name, FILE)),
+            Some(_) => source::read_optional(project, FILE, limits::PARSED_BYTES)
+                .and_then(|source| source.as_ref().map(syntax::toml::parse).transpose()),
+        };
+        let mut config = Self::default();
+        let mut fields = Fields::new(Code::InvalidConfig);
+        for member in document.map_err(|fault| findings.report(fault)).ok()?.iter().flat_map(Node::members) {
+            config.set(member, &mut fields);
+        }
+        findings.diagnostics.extend(fields.faults);
+        Some(config)
+    }
+
+    fn set(&mut self, (key, node): &Member, fields: &mut Fields) {
+        let name = key.value.as_str();
+        match name {
+            "name" => {
+                self.name = fields.text(name, node).map(|name| name.value);
+                if self.name.as_ref().is_some_and(|name| PluginName::new(name).is_none()) {
+                    fields.fault(&node.span, "`name` cannot serve as a folder's name", "", PluginName::RULE);
+                }
+            }
+            "backends" => self.backends = backends(node, fields),
+            "out" => self.out = fields.text(name, node),
+            "exclude" => {
+                self.exclude =
+                    fields.texts(name, node).iter().filter_map(|path| excluded(path, fields)).collect()
+            }
+            "include-skills" => self.include_skills = fields.flag(name, node).unwrap_or(true),
+            "tool-budget" => match node.value {
+                Value::Number(count) if count >= 0.0 && count.fract() == 0.0 => {
+                    self.tool_budget = count as u32
+                }
+                _ => _ = fields.mismatch::<()>(name, node, "a whole number"),
+            },
+            "plugins" => self.plugins = tables(name, node, fields, plugin),
+            "servers" => self.servers = tables(name, node, fields, server),
+            "skills" => self.skills = tables(name, node, fields, skill),
+            "lints" => {
+                self.lints =
+                    fields.table(name, node).iter().filter_map(|member| lint(member, fields)).collect()
+            }
+            _ => fields.unknown_key(key, &KEYS),
+        }
+    }
+}
+
+fn tables<T>(
+    name: &str,
+    node: &Node,
+    fields: &mut Fields,
+    read: fn(Span, &[Member], &mut Fields) -> T,
+) -> BTreeMap<String, T> {
+    let table = |(key, node): &Member| {
+        let members = fields.table(&format!("{name}.{}", key.value), node);
+        (key.value.clone(), read(key.span.clone(), members, fields))
+    };
+    match &node.value {
+        Value::Table(members) => members.iter().map(table).collect(),
+        _ => fields.mismatch(name, node, &format!("tables such as `[{name}.NAME]`")).unwrap_or_default(),
+    }
+}
+
+/// An unknown key inside a table is often a line pasted at the end of the file, or a name whose
+/// dot TOML took for a nested table.
+fn unknown_in_table((key, node): &Member, known: &[&str], fields: &mut Fields) {
+    fields.unknown_key(key, known);
+    let help = &mut fields.faults.last_mut().expect("one was just added").help;
+    if KEYS.contains(&key.value.as_str()) {
+        *help = Some(format!("`{}` belongs at the top of the file, above the first table", key.value));
+    } else if node.is_table() && suggest::nearest(&key.value, known.iter().copied()).is_none() {
+        *help = Some(
+            "if the table's name has a dot in it, put the name in quotes: `[plugins.\"acme.tools\"]`"
+                .to_owned(),
+        );
+    }
+}
+
+fn backends(node: &Node, fields: &mut Fields) -> Vec<Backend> {
+    if matches!(&node.value, Value::List(items) if items.is_empty()) {
+        fields.fault(&node.span, "`backends` is empty", "", "list `adk`, `langgraph` or both");
+    }
+    let names = fields.texts("backends", node);
+    let backend = |name: &Spanned<String>| {
+        let backend = Backend::from_name(&name.value);
+        if backend.is_none() {
+            let help = suggest::help(&name.value, Backend::ALL.map(Backend::name));
+            fields.fault(&name.span, format!("unknown backend `{}`", name.value), "", help);
+        }
+        backend
+    };
+    names.iter().filter_map(backend).collect()
+}
+
+fn excluded(path: &Spanned<String>, fields: &mut Fields) -> Option<Spanned<String>> {
+    let normal = paths::normalize(&path.value).filter(|path| !path.is_empty());
+    if normal.is_none() {
+        fields.fault(
+            &path.span,
+            "`exclude` takes paths inside the project",
+            "",
+            "write it like `plugins/old`",
+        );
+    }
+    Some(path.span.with(normal?))
+}
+
+fn plugin(key: Span, members: &[Member], fields: &mut Fields) -> PluginConfig {
+    let mut config = PluginConfig {
+        key,
+        enabled: true,
+        exclude_skills: Vec::new(),
+        exclude_servers: Vec::new(),
+        rename_skills: Vec::new(),
+        allow_env: Vec::new(),
+    };
+    for member @ (key, node) in members {
+        match key.value.as_str() {
+            name @ "enabled" => config.enabled = fields.flag(name, node).unwrap_or(true),
+            name @ "exclude-skills" => config.exclude_skills = fields.texts(name, node),
+            name @ "exclude-servers" => config.exclude_servers = fields.texts(name, node),
+            name @ "allow-env" => config.allow_env = fields.texts(name, node),
+            name @ "rename-skills" => {
+                for (old, new) in fields.table(name, node) {
+                    match fields.text(&old.value, new).map(|text| SkillName::new(&text.value)) {
+                        Some(Ok(name)) => config.rename_skills.push((old.clone(), new.span.with(name))),
+                        Some(Err(why)) => fields.fault(
+                            &new.span,
+                            format!("the new name {why}"),
+                            "",
+                            "use lowercase letters, digits and single hyphens",
+                        ),
+                        None => {}
+                    }
+                }
+            }
+            _ => unknown_in_table(member, &PLUGIN_KEYS, fields),
+        }
+    }
+    for variable in config.allow_env.iter().filter(|variable| !placeholder::is_variable_name(&variable.value))
+    {
+        fields.fault(
+            &variable.span,
+            "`allow-env` takes the names of variables",
+            "not a name",
+            "write the name alone, like `AWS_PROFILE`",
+        );
+    }
+    config
+}
+
+fn server(key: Span, members: &[Member], fields: &mut Fields) -> ServerConfig {
+    let mut config =
+        ServerConfig { key, policy: Policy::default(), url: None, headers: Pairs::new(), env: Pairs::new() };
+    for member @ (key, node) in members {
+        match key.value.as_str() {
+            "url" => config.url = values::template(fields, Dialect::Own, "url", node),
+            "headers" => config.headers = values::headers(fields, Dialect::Own, node),
+            "env" => config.env = values::env(fields, Dialect::Own, node),
+            _ if policy::set(&mut config.policy, member, fields) => {}
+            _ => unknown_in_table(member, &[&policy::KEYS[..], &OVERRIDE_KEYS].concat(), fields),
+        }
+    }
+    config.url.iter().for_each(|url| values::check_url(fields, url));
+    let found = credentials::in_values(config.url.iter(), config.headers.iter().chain(&config.env));
+    fields.faults.extend(found.iter().map(credentials::Found::in_own_file));
+    config
+}
+
+fn skill(key: Span, members: &[Member], fields: &mut Fields) -> SkillConfig {
+    let mut config = SkillConfig { key, scripts: false };
+    for member @ (key, node) in members {
+        match key.value.as_str() {
+            name @ "scripts" => config.scripts = fields.flag(name, node).unwrap_or(false),
+            _ => unknown_in_table(member, &["scripts"], fields),
+        }
+    }
+    config
+}
+
+fn lint((key, node): &Member, fields: &mut Fields) -> Option<(Code, Level)> {
+    let levels = [("allow", Level::Allow), ("warn", Level::Warn), ("deny", Level::Deny)];
+    let word = fields.text(&key.value, node)?.value;
+    let level = levels.iter().find(|(name, _)| *name == word).map(|(_, level)| *level);
+    if level.is_none() {
+        fields.fault(
+            &node.span,
+            format!("unknown level `{word}`"),
+            "",
+            suggest::help(&word, levels.map(|(name, _)| name)),
+        );
+    }
+    let lints = Code::ALL.iter().filter(|code| code.is_lint()).map(|code| code.name());
+    match Code::from_name(&key.value) {
+        Some(code) if code.is_lint() => return Some((code, level?)),
+        Some(_) => fields.fault(
+            &key.span,
+            format!("`{}` is not a lint, and has no level", key.value),
+            "",
+            "remove this line, and fix the fault itself",
+        ),
+        None => fields.fault(
+            &key.span,
+            format!("unknown lint `{}`", key.value),
+            "",
+            suggest::help(&key.value, lints),
+        ),
+    }
+    None
+}

@@ -1,0 +1,71 @@
+//! What a run has found, and how that is made ready to show.
+
+mod redact;
+mod settle;
+
+use std::cmp::Reverse;
+
+use agentbake_ir::{Code, Diagnostic, Level, Severity, Skipped};
+
+use crate::config::Config;
+
+#[derive(Default)]
+pub struct Findings {
+    pub diagnostics: Vec<Diagnostic>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl Findings {
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    /// Lists something under `skipped`, without a diagnostic.
+    pub fn skip(&mut self, path: impl Into<String>, code: Code, reason: impl Into<String>) {
+        self.skipped.push(Skipped { path: path.into(), code, reason: reason.into() });
+    }
+
+    /// Turns `faults` into warnings that `what` ("server `db`") is skipped.
+    pub fn skip_for(&mut self, path: &str, what: &str, faults: Vec<Diagnostic>) {
+        if let Some(first) = faults.first() {
+            self.skip(path, first.code, format!("{what}: {}", first.message));
+        }
+        self.diagnostics.extend(faults.into_iter().map(|fault| Diagnostic {
+            message: format!("skipped {what}: {}", fault.message),
+            ..fault.severity(Severity::Warning)
+        }));
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.diagnostics.extend(other.diagnostics);
+        self.skipped.extend(other.skipped);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.diagnostics.is_empty() && self.skipped.is_empty()
+    }
+
+    /// Applies the lint levels, sorts, writes out the settling lines and masks credentials.
+    pub fn finish(self, config: &Config, strict: bool) -> (Vec<Diagnostic>, Vec<Skipped>) {
+        let Self { mut diagnostics, mut skipped } = self;
+        diagnostics.retain(|diagnostic| config.lints.get(&diagnostic.code) != Some(&Level::Allow));
+        for diagnostic in &mut diagnostics {
+            if strict || config.lints.get(&diagnostic.code) == Some(&Level::Deny) {
+                diagnostic.severity = Severity::Error;
+            }
+        }
+        diagnostics.sort_by_cached_key(|diagnostic| {
+            let place = diagnostic
+                .labels
+                .first()
+                .map(|label| (label.span.path().to_owned(), label.span.range().start));
+            (Reverse(diagnostic.severity), diagnostic.code, place, diagnostic.message.clone())
+        });
+        settle::write_help(&mut diagnostics, config);
+        redact::diagnostics(&mut diagnostics);
+        skipped.iter_mut().for_each(|skipped| redact::text(&mut skipped.reason));
+        skipped.sort();
+        skipped.dedup();
+        (diagnostics, skipped)
+    }
+}

@@ -1,0 +1,49 @@
+//! Masks credentials in every diagnostic, whatever it is about: the line that a syntax error
+//! quotes may hold one too.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use agentbake_ir::{Code, Diagnostic, Source};
+
+use crate::secret;
+
+pub fn diagnostics(diagnostics: &mut [Diagnostic]) {
+    let mut sources: HashMap<*const Source, (Arc<Source>, Vec<Range<usize>>)> = HashMap::new();
+    for diagnostic in &*diagnostics {
+        for label in &diagnostic.labels {
+            let source = &label.span.source;
+            let (_, known) =
+                sources.entry(Arc::as_ptr(source)).or_insert_with(|| (Arc::clone(source), Vec::new()));
+            // Such a label is on the credential itself, however the file spells it.
+            if diagnostic.code == Code::EmbeddedSecret {
+                let (range, text) = (label.span.range(), label.span.text());
+                let quoted = usize::from(
+                    text.len() > 1 && text.starts_with(['"', '\'']) && text.ends_with(['"', '\'']),
+                );
+                known.push(range.start + quoted..range.end - quoted);
+            }
+        }
+    }
+    let masked = |(source, known): &(Arc<Source>, Vec<_>)| {
+        Source::new(
+            &source.path,
+            secret::mask(&source.text, secret::ranges(&source.text).chain(known.iter().cloned())),
+        )
+    };
+    let masked: HashMap<_, _> = sources.iter().map(|(address, source)| (*address, masked(source))).collect();
+    for diagnostic in diagnostics {
+        text(&mut diagnostic.message);
+        diagnostic.help.iter_mut().for_each(text);
+        for label in &mut diagnostic.labels {
+            text(&mut label.message);
+            label.span.source = Arc::clone(&masked[&Arc::as_ptr(&label.span.source)]);
+        }
+    }
+}
+
+/// Our own sentences hold only names, but a credential can be pasted where a name belongs.
+pub fn text(text: &mut String) {
+    *text = secret::mask(text, secret::shaped(text).map(|found| found.range));
+}

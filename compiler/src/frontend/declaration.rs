@@ -1,0 +1,241 @@
+//! One server's table, in any dialect, to a connection and a policy.
+
+use agentbake_ir::{Anchor, Connection, Local, Pairs, Part, Policy, Remote, Spanned, Template, Transport};
+
+use super::values::{self, Dialect};
+use crate::config::policy;
+use crate::syntax::{Fields, Member, Node, placeholder};
+use crate::{paths, suggest};
+
+const LOCAL_KEYS: [&str; 4] = ["command", "args", "env", "cwd"];
+const REMOTE_KEYS: [&str; 2] = ["url", "headers"];
+/// Keys of other clients' files that change nothing about a connection.
+const HARMLESS_KEYS: [&str; 7] =
+    ["$schema", "description", "title", "note", "autoApprove", "alwaysAllow", "startup_timeout_sec"];
+
+#[derive(Default)]
+pub struct Lowered<'a> {
+    /// `None` only with a fault.
+    pub connection: Option<Connection>,
+    pub policy: Policy,
+    pub disabled: bool,
+    /// Keys of another client's that have no effect here.
+    pub not_wired: Vec<&'a str>,
+}
+
+pub fn lower<'a>(
+    name: &Spanned<String>,
+    node: &'a Node,
+    dialect: Dialect<'_>,
+    fields: &mut Fields,
+) -> Lowered<'a> {
+    let mut lowered = Lowered::default();
+    let members = fields.table(&name.value, node);
+    let Some(transport) = node.is_table().then(|| transport(name, node, fields)).flatten() else {
+        return lowered;
+    };
+    let is_local = transport == Transport::Stdio;
+    let (own_keys, other_keys) =
+        if is_local { (&LOCAL_KEYS[..], &REMOTE_KEYS[..]) } else { (&REMOTE_KEYS[..], &LOCAL_KEYS[..]) };
+    let (mut target, mut args, mut pairs, mut cwd) = (None, Vec::new(), Pairs::new(), None);
+    for member @ (key, value) in members {
+        match (key.value.as_str(), dialect) {
+            ("type" | "transport", _) => {}
+            (other, _) if other_keys.contains(&other) => {
+                let message = format!("`{other}` does not go with a `{}` server", transport.name());
+                fields.fault(
+                    &key.span,
+                    message,
+                    "",
+                    "a server has either `command`, `args`, `env` and `cwd`, or `url` and `headers`",
+                );
+            }
+            (name @ ("command" | "url"), _) => target = values::template(fields, dialect, name, value),
+            (name @ "args", _) => {
+                args = fields
+                    .list(name, value)
+                    .iter()
+                    .filter_map(|arg| values::template(fields, dialect, name, arg))
+                    .collect()
+            }
+            (name @ "cwd", _) => cwd = values::template(fields, dialect, name, value),
+            ("env", _) => pairs.extend(values::env(fields, dialect, value)),
+            ("headers", _) => pairs.extend(values::headers(fields, dialect, value)),
+            (name @ ("disabled" | "enabled"), _) => {
+                lowered.disabled |= fields.flag(name, value) == Some(name == "disabled")
+            }
+            (name, _) if HARMLESS_KEYS.contains(&name) => {}
+            (name, Dialect::Vendor(_))
+                if !codex_key(member, is_local, dialect, &mut pairs, &mut lowered.policy, fields) =>
+            {
+                lowered.not_wired.push(name)
+            }
+            (_, Dialect::Vendor(_)) => {}
+            _ if policy::set(&mut lowered.policy, member, fields) => {}
+            _ => fields.unknown_key(key, &[&["type"], own_keys, &policy::KEYS].concat()),
+        }
+    }
+    if node.get(own_keys[0]).is_none() {
+        let message = format!("a `{}` server needs `{}`", transport.name(), own_keys[0]);
+        fields.fault(&node.span, message, "", format!("add `{}`", own_keys[0]));
+    }
+    lowered.connection = target.map(|target| match transport {
+        Transport::Stdio => {
+            let command = command(target, dialect, fields);
+            Connection::Stdio(Local {
+                command,
+                args,
+                env: pairs,
+                cwd: cwd.map(|cwd| rooted("cwd", cwd, fields)),
+            })
+        }
+        Transport::StreamableHttp => Connection::StreamableHttp(Remote { url: target, headers: pairs }),
+        Transport::Sse => Connection::Sse(Remote { url: target, headers: pairs }),
+    });
+    lowered
+}
+
+fn transport(name: &Spanned<String>, node: &Node, fields: &mut Fields) -> Option<Transport> {
+    let Some(written) = node.get("type").or(node.get("transport")) else {
+        let transport = [("command", Transport::Stdio), ("url", Transport::StreamableHttp)]
+            .into_iter()
+            .find(|(key, _)| node.get(key).is_some());
+        if transport.is_none() {
+            let slip = node.members().iter().find_map(|(key, _)| {
+                Some((key, suggest::nearest(&key.value.replace("serverUrl", "url"), ["command", "url"])?))
+            });
+            let (span, help) = slip.map_or(
+                (&name.span, "add `command` for a local server, or `url` for a remote one".to_owned()),
+                |(key, meant)| (&key.span, format!("did you mean `{meant}`?")),
+            );
+            fields.fault(span, format!("`{}` has neither `command` nor `url`", name.value), "", help);
+        }
+        return transport.map(|(_, transport)| transport);
+    };
+    match fields.text("type", written)?.value.as_str() {
+        "stdio" => Some(Transport::Stdio),
+        "streamable-http" | "streamable_http" | "streamableHttp" | "http" => Some(Transport::StreamableHttp),
+        "sse" => Some(Transport::Sse),
+        other => {
+            let help = suggest::help(other, ["stdio", "streamable-http", "sse"]);
+            fields.fault(
+                &written.span,
+                "`type` must be `stdio`, `streamable-http` or `sse`",
+                "unknown transport",
+                help,
+            );
+            None
+        }
+    }
+}
+
+/// Reads one of Codex's own keys; false if `member` is none of them.
+fn codex_key(
+    (key, node): &Member,
+    is_local: bool,
+    dialect: Dialect<'_>,
+    pairs: &mut Pairs,
+    policy: &mut Policy,
+    fields: &mut Fields,
+) -> bool {
+    let mut refer = |fields: &mut Fields, name: Option<&str>, before: &str, variable: Spanned<String>| {
+        if !placeholder::is_variable_name(&variable.value) {
+            return fields.fault(
+                &variable.span,
+                format!("`{}` takes the name of a variable", key.value),
+                "",
+                "write the name alone, like `API_TOKEN`",
+            );
+        }
+        let parts = [
+            Part::Literal(before.to_owned()),
+            Part::Variable { name: variable.value.clone(), default: None },
+        ];
+        pairs.insert(
+            name.unwrap_or(&variable.value).to_owned(),
+            variable.span.with(Template::from_iter(parts)),
+        );
+    };
+    match (key.value.as_str(), is_local) {
+        (name @ "env_vars", true) => {
+            fields.texts(name, node).into_iter().for_each(|variable| refer(fields, None, "", variable))
+        }
+        (name @ "bearer_token_env_var", false) => fields
+            .text(name, node)
+            .into_iter()
+            .for_each(|variable| refer(fields, Some("Authorization"), "Bearer ", variable)),
+        (name @ "env_http_headers", false) => {
+            for (header, variable) in fields.table(name, node) {
+                fields
+                    .text(name, variable)
+                    .into_iter()
+                    .for_each(|variable| refer(fields, Some(&header.value), "", variable));
+            }
+        }
+        ("http_headers", false) => pairs.extend(values::headers(fields, dialect, node)),
+        (name @ "enabled_tools", _) => policy.tools = Some(fields.texts(name, node)),
+        (name @ "tool_timeout_sec", _) => policy.timeout = fields.seconds(name, node),
+        _ => return false,
+    }
+    true
+}
+
+fn command(command: Spanned<Template>, dialect: Dialect<'_>, fields: &mut Fields) -> Spanned<Template> {
+    let Some(text) = command.value.as_literal() else {
+        return rooted("command", command, fields);
+    };
+    let is_path = |text: &str| text.contains(['/', '\\']);
+    let first_word = text.split(char::is_whitespace).next().unwrap_or_default();
+    if text.trim().is_empty() {
+        fields.fault(&command.span, "`command` is empty", "", "name the program to run");
+    } else if first_word != text && (!is_path(first_word) || text.contains(" -")) {
+        fields.fault(
+            &command.span,
+            "`command` must be one program, not a command line",
+            "no shell splits this",
+            "keep the program in `command`, and list the rest in `args`",
+        );
+    } else if matches!(dialect, Dialect::Portable)
+        && (is_path(text) || text.contains("${"))
+        && !text.starts_with("./")
+    {
+        fields.fault(
+            &command.span,
+            "`command` must be a bare name, or a path in the plugin that starts with `./`",
+            "",
+            "write `./bin/server` for a program that the plugin ships",
+        );
+    } else if is_path(text) {
+        return rooted("command", command, fields);
+    }
+    command
+}
+
+/// Ties a relative path to the plugin's root, so that it holds wherever the agent is started.
+fn rooted(key: &str, path: Spanned<Template>, fields: &mut Fields) -> Spanned<Template> {
+    let is_absolute = |text: &str| text.starts_with(['/', '\\']) || text.get(1..2) == Some(":");
+    let mut rooted = match path.value.parts().first() {
+        Some(Part::Literal(text)) if text.starts_with('~') => {
+            fields.fault(
+                &path.span,
+                format!("nothing expands the `~` in `{key}`"),
+                "",
+                "write `${HOME}` in its place",
+            );
+            return path;
+        }
+        Some(Part::Literal(text)) if !is_absolute(text) && (key == "cwd" || text.contains(['/', '\\'])) => {
+            Template::from_iter([Part::Anchor(Anchor::PluginRoot), Part::Literal("/".to_owned())])
+        }
+        _ => Template::default(),
+    };
+    rooted.extend(path.value.parts().iter().cloned());
+    for anchor in [Anchor::PluginRoot, Anchor::PluginData] {
+        if let Some(normal) =
+            rooted.as_under(anchor).and_then(|tail| paths::normalize(tail.trim_start_matches('/')))
+        {
+            rooted = Template::under(anchor, &normal);
+        }
+    }
+    path.span.with(rooted)
+}

@@ -1,0 +1,99 @@
+//! Which files of a plugin or project are baked, and with which mode.
+
+use std::collections::BTreeSet;
+
+use agentbake_ir::{Anchor, Contents, Diagnostic, Severity};
+use rayon::prelude::*;
+
+use super::scope::Scope;
+use crate::findings::Findings;
+use crate::paths;
+use crate::source::{Entry, litter};
+
+/// Reads what is still unread, and sorts every file into `contents`.
+pub fn gather(
+    scope: &Scope<'_>,
+    declarations: &BTreeSet<String>,
+    skipped_skills: &BTreeSet<&str>,
+    contents: &mut Contents,
+    findings: &mut Findings,
+) {
+    let tree = scope.tree;
+    // The project's own servers run where they are, so nothing in its `mcp/` is baked.
+    let is_wanted = |entry: &&Entry| {
+        scope.plugin.is_some() || (scope.config.include_skills && !entry.path.starts_with("mcp/"))
+    };
+    let skills: BTreeSet<&str> = contents.skills.iter().map(|skill| skill.folder.as_str()).collect();
+    let is_in_skipped_skill = |path: &str| {
+        let nearest =
+            paths::ancestors(path).find(|folder| skills.contains(folder) || skipped_skills.contains(folder));
+        // A skill at the plugin's root shares its folder with everything else.
+        nearest.is_some_and(|folder| {
+            skipped_skills.contains(folder) && (!folder.is_empty() || path == super::skill::FILE)
+        })
+    };
+    let is_resource = |path: &str| {
+        paths::ancestors(path).skip(1).any(|folder| !folder.is_empty() && skills.contains(folder))
+    };
+
+    let read = |entry: &Entry| -> Result<bool, Diagnostic> {
+        let bytes = if entry.file().is_none() { tree.read(entry)? } else { None };
+        let declares = declarations.contains(&entry.path)
+            || (declares_servers(&entry.path, bytes.as_deref().map_or(&[], Vec::as_slice))
+                && !is_resource(&entry.path));
+        Ok(!declares && !is_in_skipped_skill(&entry.path))
+    };
+    let entries: Vec<_> =
+        tree.entries.par_iter().filter(is_wanted).map(|entry| (entry, read(entry))).collect();
+
+    let commands: BTreeSet<&str> = contents
+        .servers
+        .iter()
+        .filter_map(|server| server.connection.target().value.as_under(Anchor::PluginRoot))
+        .collect();
+    let mut faults: Vec<_> = tree.refused.iter().map(|(path, fault)| (path, fault.clone())).collect();
+    for (entry, baked) in entries {
+        match (baked, entry.file().cloned()) {
+            (Ok(true), Some(mut file)) => {
+                file.executable |= scope.plugin.is_some()
+                    && (is_program(&file.path) || commands.contains(file.path.as_str()));
+                contents.files.push(file);
+            }
+            (Ok(_), file) => contents.withheld.extend(file),
+            (Err(fault), _) => faults.push((&entry.path, fault)),
+        }
+    }
+    // A skipped skill, or a file of servers, has been reported already.
+    for (path, fault) in
+        faults.into_iter().filter(|(path, _)| !is_in_skipped_skill(path) && !declarations.contains(*path))
+    {
+        scope.reject(findings, &tree.shown(path), "a file", vec![fault]);
+    }
+    let severity = if scope.is_package { Severity::Warning } else { Severity::Error };
+    findings.diagnostics.extend(tree.case_collisions().into_iter().map(|fault| fault.severity(severity)));
+}
+
+/// ZIPs and some checkouts lose the run bit, so these get it from their place.
+fn is_program(path: &str) -> bool {
+    matches!(paths::split(path), ("bin", _))
+        || matches!(paths::split(path), ("hooks", name) if name.ends_with(".sh"))
+}
+
+/// Whether some client, ours or another, would read servers from this file.
+fn declares_servers(path: &str, bytes: &[u8]) -> bool {
+    let settings = [
+        "plugin.json",
+        "marketplace.json",
+        "gemini-extension.json",
+        "settings.json",
+        "settings.local.json",
+        "config.toml",
+    ];
+    let name = paths::split(path).1;
+    (litter::is_declaration(name) || (settings.contains(&name) && mentions_servers(bytes)))
+        && !path.split('/').any(|folder| folder == "node_modules")
+}
+
+pub fn mentions_servers(bytes: &[u8]) -> bool {
+    ["\"mcpServers\"", "mcp_servers"].iter().any(|key| memchr::memmem::find(bytes, key.as_bytes()).is_some())
+}

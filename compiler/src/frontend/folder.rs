@@ -1,0 +1,180 @@
+//! `skills/` and `mcp/`, in the project's root or in a plugin without a manifest.
+
+use agentbake_ir::{Code, Diagnostic, Span};
+
+use super::scope::{Layout, Scope};
+use super::server::Declaration;
+use super::{Dialect, skill};
+use crate::findings::Findings;
+use crate::source::{self, Entry, Tree};
+use crate::syntax::json::Grammar;
+use crate::syntax::{self, Fields, Member, Node};
+use crate::{limits, paths};
+
+/// What would make a folder plugin an agent, or give it a lifecycle.
+const RUNNABLE: [&str; 9] = [
+    "agent.py",
+    "agents",
+    "commands",
+    "extensions",
+    "hooks",
+    "lifecycle",
+    "lifecycle.py",
+    "plugin.py",
+    "subagents",
+];
+
+/// Whether a plugin's folder holds no more than a placeholder.
+pub fn is_empty(tree: &Tree<'_>) -> bool {
+    let is_placeholder = |entry: &Entry| {
+        let name = paths::split(&entry.path).1;
+        [".gitkeep", ".keep"].contains(&name) || name.starts_with('_') || name.starts_with("README")
+    };
+    tree.refused.is_empty() && tree.entries.iter().all(is_placeholder)
+}
+
+pub fn plugin_layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'a> {
+    let tree = scope.tree;
+    let layout = layout(scope, "skills", findings);
+    let has_servers = layout.partial || !layout.servers.is_empty();
+    let lack = match (has_servers, layout.skills.is_empty()) {
+        (true, false) => None,
+        (true, true) => {
+            Some(("no skill", "add skills/NAME/SKILL.md, or move its server to the project's `mcp/`"))
+        }
+        (false, false) => {
+            Some(("no server", "add mcp/NAME.json, or move its skills to the project's `skills/`"))
+        }
+        (false, true) => Some((
+            "neither a skill nor a server",
+            "add skills/NAME/SKILL.md and mcp/NAME.json, or a `plugin.json`",
+        )),
+    };
+    if let Some((lack, help)) = lack {
+        let nested = tree.entries.iter().find(|entry| paths::split(&entry.path).1 == "plugin.json");
+        let help = nested.map_or(help.to_owned(), |entry| {
+            format!(
+                "`{}` lies too deep: each plugin's folder goes directly in `plugins/`",
+                tree.shown(&entry.path)
+            )
+        });
+        findings.report(
+            Diagnostic::about(
+                Code::InvalidFolderPlugin,
+                &tree.folder,
+                format_args!("has no manifest, and {lack}"),
+            )
+            .help(help),
+        );
+    }
+    for name in RUNNABLE.into_iter().filter(|name| tree.get(name).is_some() || !tree.below(name).is_empty()) {
+        let fault = Diagnostic::about(
+            Code::InvalidFolderPlugin,
+            &tree.shown(name),
+            "would never run: a folder plugin has only skills and servers",
+        );
+        findings.report(fault.help("move it into the agent's own code"));
+    }
+    for name in ["mcp.json", ".mcp.json"].into_iter().filter(|name| tree.get(name).is_some()) {
+        let fault = Diagnostic::about(
+            Code::InvalidFolderPlugin,
+            &tree.shown(name),
+            "is read only in a plugin that has a manifest",
+        );
+        findings.report(fault.help("move it to mcp/servers.json, or add the plugin's `plugin.json`"));
+    }
+    layout
+}
+
+/// The skills below `skills`, and the servers in `mcp/`.
+pub fn layout<'a>(scope: &Scope<'_>, skills: &str, findings: &mut Findings) -> Layout<'a> {
+    let tree = scope.tree;
+    let mut layout = Layout { skills: skill::search_in(scope, skills, findings), ..Layout::default() };
+    // A skill that is checked by itself has no servers.
+    if skills.is_empty() {
+        return layout;
+    }
+    findings.diagnostics.extend(tree.miscased("mcp"));
+    if layout.skills == [skills] {
+        let fault = Diagnostic::about(
+            Code::InvalidSkill,
+            &tree.shown(&paths::join(skills, skill::FILE)),
+            "needs a folder of its own",
+        );
+        findings.report(fault.help("move it to skills/NAME/SKILL.md"));
+        layout.skills.clear();
+    }
+    for entry in tree.below("mcp").iter().filter(|entry| paths::split(&entry.path).0 == "mcp") {
+        match servers(scope, entry) {
+            Ok(None) => continue,
+            Ok(Some(servers)) => layout.servers.extend(servers),
+            Err(faults) => {
+                layout.partial = true;
+                findings.diagnostics.extend(faults);
+            }
+        }
+        layout.declarations.insert(entry.path.clone());
+    }
+    for folder in tree
+        .folders
+        .iter()
+        .filter(|folder| matches!(paths::split(folder), ("mcp", name) if !name.starts_with(['_', '.'])))
+    {
+        findings.skip(
+            tree.shown(folder),
+            Code::NotWired,
+            "only the files directly in `mcp/` declare servers",
+        );
+    }
+    layout
+}
+
+/// The servers that a file of `mcp/` declares; `None` if it is another kind of file.
+fn servers<'a>(scope: &Scope<'_>, entry: &Entry) -> Result<Option<Vec<Declaration<'a>>>, Vec<Diagnostic>> {
+    let (tree, name) = (scope.tree, paths::split(&entry.path).1);
+    let shown = tree.shown(&entry.path);
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    let text = |limit| tree.source(entry, limit);
+    let document = match extension {
+        _ if name == "__init__.py" => {
+            Err(Diagnostic::about(Code::ShadowsMcp, &shown, "hides the `mcp` package that the agent imports")
+                .help("delete it: the files in `mcp/` are read by the build, and never imported"))
+        }
+        _ if name.starts_with(['_', '.']) => return Ok(None),
+        "json" => {
+            text(limits::PARSED_BYTES).and_then(|source| syntax::json::parse(&source, Grammar::Relaxed))
+        }
+        "toml" => text(limits::PARSED_BYTES).and_then(|source| syntax::toml::parse(&source)),
+        "py" => Ok(syntax::python::parse(&text(limits::PYTHON_BYTES).map_err(|fault| vec![fault])?)?),
+        _ => Err(match extension.to_ascii_lowercase().as_str() {
+            lower @ ("json" | "toml" | "py") => source::letter_case(&shown, &format!("{stem}.{lower}")),
+            "yaml" | "yml" | "jsonc" | "json5" => {
+                Diagnostic::about(Code::InvalidMcp, &shown, "is not in a format that is read").help(
+                    "write it as .json, .toml or .py, or start its name with `_` if it is no connection",
+                )
+            }
+            _ => return Ok(None),
+        }),
+    };
+    let document = document.map_err(|fault| vec![fault])?;
+    let declaration = |(name, node)| Declaration { name, entry: Ok(node), dialect: Dialect::Own };
+    let Some((key, block)) = wrapper(&document) else {
+        return Ok(Some(vec![declaration((Span::of_path(shown).with(stem.to_owned()), document))]));
+    };
+    let mut fields = Fields::new(Code::InvalidMcp);
+    for (other, _) in fields
+        .table(name, &document)
+        .iter()
+        .filter(|(other, _)| other.value != key.value && other.value != "$schema")
+    {
+        let message = format!("`{}` cannot stand beside `{}`", other.value, key.value);
+        fields.fault(&other.span, message, "", "move it into one of the servers, or remove it");
+    }
+    let servers = fields.table(&key.value, block).iter().cloned().map(declaration).collect();
+    fields.finish(Some(Some(servers)))
+}
+
+/// The key under which a pasted block lists its servers.
+pub fn wrapper(document: &Node) -> Option<&Member> {
+    ["mcpServers", "mcp_servers", "servers"].into_iter().find_map(|key| document.member(key))
+}

@@ -1,0 +1,257 @@
+//! From a declared server to a wired one: the user's settings, the variables that a package may
+//! read, containment and credentials.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use agentbake_ir::text::listed;
+use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, Spanned, Template};
+
+use super::scope::Scope;
+use super::values::{self, Dialect};
+use super::{credentials, declaration};
+use crate::config::ServerConfig;
+use crate::findings::Findings;
+use crate::paths;
+use crate::syntax::{Fields, Node};
+
+/// A server as its format found it.
+pub struct Declaration<'a> {
+    pub name: Spanned<String>,
+    pub entry: Result<Node, Vec<Diagnostic>>,
+    pub dialect: Dialect<'a>,
+}
+
+/// Every local server gets these anyway, so a package needs no leave to name them.
+const AMBIENT: [&str; 3] = ["HOME", "PATH", "TMPDIR"];
+
+pub fn read_all(
+    scope: &Scope<'_>,
+    declarations: Vec<Declaration<'_>>,
+    findings: &mut Findings,
+) -> Vec<Server> {
+    let mut by_name: BTreeMap<String, Vec<Declaration<'_>>> = BTreeMap::new();
+    for declaration in declarations {
+        by_name.entry(declaration.name.value.clone()).or_default().push(declaration);
+    }
+    let mut servers = Vec::new();
+    for (name, mut declarations) in by_name {
+        let (path, what) = (declarations[0].name.span.path().to_owned(), format!("server `{name}`"));
+        if scope.lists(|settings| &settings.exclude_servers, &name) {
+            findings.skip(path, Code::Excluded, format!("{what} is in `exclude-servers`"));
+            continue;
+        }
+        let server = if declarations.len() > 1 {
+            let fault = Diagnostic::new(
+                Code::DuplicateServer,
+                format!("{} servers are named `{name}`", declarations.len()),
+            );
+            let fault = declarations
+                .iter()
+                .fold(fault, |fault, declaration| fault.label(&declaration.name.span, "declared here"));
+            Err(vec![fault.help(format!("rename or remove the one in `{path}`"))])
+        } else {
+            read(scope, declarations.remove(0), findings)
+        };
+        servers.extend(server.unwrap_or_else(|faults| {
+            scope.reject(findings, &path, &what, faults);
+            None
+        }));
+    }
+    servers
+}
+
+/// `None` for a server that its own file switches off.
+fn read(
+    scope: &Scope<'_>,
+    declaration: Declaration<'_>,
+    findings: &mut Findings,
+) -> Result<Option<Server>, Vec<Diagnostic>> {
+    let Declaration { name, entry, dialect } = declaration;
+    let (node, id) = (entry?, Server::id(scope.plugin, &name.value));
+    let settings = scope.config.servers.get(&id);
+    let mut fields = Fields::new(Code::InvalidServer);
+    if scope.plugin.is_none() && name.value.contains('/') {
+        fields.fault(
+            &name.span,
+            "the name of a project's own server cannot hold `/`",
+            "",
+            "rename it: `plugin/name` is how a plugin's servers are known",
+        );
+    }
+    let lowered = declaration::lower(&name, &node, dialect, &mut fields);
+    if lowered.disabled {
+        findings.skip(
+            name.span.path(),
+            Code::Excluded,
+            format!("server `{}` is switched off in its own file", name.value),
+        );
+        return Ok(None);
+    }
+    let Some(mut connection) = lowered.connection else { return Err(fields.faults) };
+
+    // What the user overrides is not judged: it will not be used.
+    let overridden =
+        settings.map(|settings| remove_overridden(&mut connection, settings)).unwrap_or_default();
+    if !matches!(connection, Connection::Stdio(_)) && !overridden {
+        values::check_url(&mut fields, connection.target());
+    }
+    check_containment(scope, &connection, dialect, &mut fields);
+    let secrets = credentials::in_connection(&connection);
+    if scope.is_package {
+        fields.faults.extend(
+            secrets.iter().filter(|found| found.has_known_shape()).map(|found| found.in_package(&id)),
+        );
+        fields.faults.extend(withhold_variables(scope, &mut connection));
+    } else {
+        fields.faults.extend(secrets.iter().map(credentials::Found::in_own_file));
+    }
+    let mut connection = fields.finish(Some(connection))?;
+
+    findings.diagnostics.extend(secrets.iter().map(|found| found.in_package(&id)));
+    if matches!(dialect, Dialect::Portable) {
+        findings.diagnostics.extend(literal_placeholders(&id, &connection));
+    }
+    if !lowered.not_wired.is_empty() {
+        let reason = format!(
+            "server `{}` is wired without {}, which only its own client reads",
+            name.value,
+            listed(lowered.not_wired, "and")
+        );
+        findings.skip(name.span.path(), Code::NotWired, reason);
+    }
+    let mut policy = lowered.policy;
+    if let Some(settings) = settings {
+        findings.diagnostics.extend(add_overrides(&mut connection, settings, &id));
+        policy = policy.overridden_by(settings.policy.clone());
+    }
+    if scope.plugin.is_none() {
+        let in_project = |part: &Part| {
+            if *part == Part::Anchor(Anchor::PluginRoot) {
+                Part::Anchor(Anchor::ProjectRoot)
+            } else {
+                part.clone()
+            }
+        };
+        connection
+            .values_mut()
+            .into_iter()
+            .for_each(|value| value.value = value.value.parts().iter().map(in_project).collect());
+    }
+    let allowed = scope
+        .settings()
+        .filter(|_| matches!(connection, Connection::Stdio(_)))
+        .into_iter()
+        .flat_map(|settings| &settings.allow_env);
+    let allow_env = Vec::from_iter(allowed.map(|name| name.value.clone()).collect::<BTreeSet<_>>());
+    Ok(Some(Server { name, connection, policy, allow_env, pin: None }))
+}
+
+/// Takes out the values that `settings` replaces, and says whether the URL is among them.
+fn remove_overridden(connection: &mut Connection, settings: &ServerConfig) -> bool {
+    match connection {
+        Connection::Stdio(local) => local.env.retain(|name, _| !settings.env.contains_key(name)),
+        Connection::StreamableHttp(remote) | Connection::Sse(remote) => {
+            remote
+                .headers
+                .retain(|name, _| !settings.headers.keys().any(|other| other.eq_ignore_ascii_case(name)));
+            if settings.url.is_some() {
+                remote.url.value = Template::default();
+            }
+        }
+    }
+    settings.url.is_some()
+}
+
+fn add_overrides(connection: &mut Connection, settings: &ServerConfig, id: &str) -> Option<Diagnostic> {
+    let (misplaced, kind, help) = match connection {
+        Connection::Stdio(local) => {
+            local.env.extend(settings.env.clone());
+            (
+                settings.url.iter().chain(settings.headers.values()).next(),
+                "local",
+                "it takes `env`, not `url` or `headers`",
+            )
+        }
+        Connection::StreamableHttp(remote) | Connection::Sse(remote) => {
+            remote.headers.extend(settings.headers.clone());
+            remote.url = settings.url.clone().unwrap_or_else(|| remote.url.clone());
+            (settings.env.values().next(), "remote", "it takes `url` and `headers`, not `env`")
+        }
+    };
+    let fault = Diagnostic::new(Code::InvalidConfig, format!("`{id}` is a {kind} server"));
+    Some(fault.label(&misplaced?.span, "this would have no effect").help(help))
+}
+
+/// A plugin's command and working folder must stay inside it, or they would miss in the artifact.
+fn check_containment(scope: &Scope<'_>, connection: &Connection, dialect: Dialect<'_>, fields: &mut Fields) {
+    let mut values: Vec<_> = std::iter::once(connection.target()).chain(connection.cwd()).collect();
+    if matches!(dialect, Dialect::Own) {
+        values = connection.values().collect();
+    }
+    for value in values {
+        let root = value.value.as_under(Anchor::PluginRoot).filter(|_| scope.plugin.is_some());
+        let Some(tail) = root.or(value.value.as_under(Anchor::PluginData)) else { continue };
+        let refused = |path: &String| root.is_some() && scope.tree.refusal(path).is_some();
+        if paths::normalize(tail.trim_start_matches('/')).is_none_or(|path| refused(&path)) {
+            fields.fault(
+                &value.span,
+                "a path leads out of the plugin",
+                "by `..` or by a link",
+                "keep what the server runs inside the plugin's folder",
+            );
+        }
+    }
+}
+
+/// Gives each variable outside the plugin's `allow-env` its default, or else reports it.
+fn withhold_variables(scope: &Scope<'_>, connection: &mut Connection) -> Option<Diagnostic> {
+    let is_local = matches!(connection, Connection::Stdio(_));
+    let allowed = |name: &str| {
+        (is_local && AMBIENT.contains(&name)) || scope.lists(|settings| &settings.allow_env, name)
+    };
+    let mut needed = BTreeMap::new();
+    for value in connection.values_mut() {
+        let parts = value.value.parts().iter().map(|part| match part {
+            Part::Variable { name, default } if !allowed(name) => {
+                Part::Literal(default.clone().unwrap_or_else(|| {
+                    needed.entry(name.clone()).or_insert_with(|| value.span.clone());
+                    String::new()
+                }))
+            }
+            part => part.clone(),
+        });
+        value.value = parts.collect();
+    }
+    if let Connection::StreamableHttp(remote) | Connection::Sse(remote) = connection {
+        // `Bearer ${KEY:-}` without its key means "send nothing".
+        remote.headers.retain(|_, value| {
+            !value.span.text().contains("${") || !matches!(value.value.as_literal(), Some("" | "Bearer "))
+        });
+    }
+    let plugin = scope.plugin.filter(|_| !needed.is_empty())?;
+    let mut fault = Diagnostic::new(
+        Code::EnvNotAllowed,
+        format!("it reads {} from the host", listed(needed.keys(), "and")),
+    );
+    for (variable, span) in needed {
+        fault = fault
+            .label(&span, format!("needs `{variable}`"))
+            .setting(Setting::AllowEnv { plugin: plugin.to_owned(), variable });
+    }
+    Some(fault.help("if you trust the plugin with that, allow it"))
+}
+
+/// Agent Plugins expands two placeholders in three fields. Authors often expect more.
+fn literal_placeholders(id: &str, connection: &Connection) -> Option<Diagnostic> {
+    let is_literal = |part: &Part| matches!(part, Part::Literal(text) if text.split_once("${").is_some_and(|(_, rest)| rest.contains('}')));
+    let mut values =
+        connection.values().filter(|value| value.value.parts().iter().any(is_literal)).peekable();
+    values.peek()?;
+    let fault = Diagnostic::new(
+        Code::LiteralPlaceholder,
+        format!("server `{id}` gets a placeholder as literal text"),
+    );
+    let fault =
+        values.fold(fault, |fault, value| fault.label(&value.span, "Agent Plugins does not expand this"));
+    Some(fault.help(format!("to pass a variable, set `env`, `headers` or `url` under `[servers.\"{id}\"]` in agentbake.toml, where `${{NAME}}` is expanded")))
+}

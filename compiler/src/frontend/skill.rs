@@ -1,0 +1,264 @@
+//! Finding and reading `SKILL.md`.
+
+use std::collections::BTreeSet;
+
+use agentbake_ir::text::shortened;
+use agentbake_ir::{Code, Diagnostic, Skill, SkillName, Span, Spanned};
+
+use super::scope::Scope;
+use crate::findings::Findings;
+use crate::source::{self, Tree};
+use crate::syntax::Fields;
+use crate::syntax::frontmatter::{self, Frontmatter, Item};
+use crate::{limits, paths, suggest};
+
+pub const FILE: &str = "SKILL.md";
+const MAX_DESCRIPTION: usize = 1024;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Rules {
+    /// The Agent Skills specification.
+    #[default]
+    Strict,
+    /// As Claude Code, Codex and Cursor load them: any name or none, and any length of description.
+    Lenient,
+}
+
+/// The folders at or below `start` that hold a `SKILL.md`, in any letter case and readable or
+/// not. What lies below such a folder is its resources.
+pub fn search(tree: &Tree<'_>, start: &str) -> Vec<String> {
+    let refused = tree.refused.iter().map(|(path, _)| path).filter(|path| paths::is_within(path, start));
+    let files =
+        tree.below(start).iter().map(|entry| &entry.path).chain(refused).map(|path| paths::split(path));
+    let files: Vec<_> = files.filter(|(_, name)| name.eq_ignore_ascii_case(FILE)).collect();
+    // A `skill.md` in a folder that groups real skills is only a document.
+    let groups: BTreeSet<&str> = files
+        .iter()
+        .filter(|(_, name)| *name == FILE)
+        .flat_map(|(folder, _)| paths::ancestors(folder))
+        .collect();
+    let folders: BTreeSet<&str> = files
+        .iter()
+        .filter(|(folder, name)| *name == FILE || !groups.contains(folder))
+        .map(|(folder, _)| *folder)
+        .collect();
+    // A file directly in `skills/` must not hide the skills beside it.
+    let hides = |above: &str| folders.contains(above) && above != "skills";
+    folders
+        .iter()
+        .filter(|folder| !paths::ancestors(folder).any(hides))
+        .map(|folder| (*folder).to_owned())
+        .collect()
+}
+
+/// [`search`], with a fault if `start` is there but is no folder.
+pub fn search_in(scope: &Scope<'_>, start: &str, findings: &mut Findings) -> Vec<String> {
+    let tree = scope.tree;
+    let not_a_folder = || {
+        Diagnostic::about(Code::InvalidSkill, &tree.shown(start), "is not a folder")
+            .help("put each skill in skills/NAME/SKILL.md")
+    };
+    let fault = tree.get(start).map(|_| not_a_folder()).or_else(|| tree.miscased(start));
+    scope.reject(findings, &tree.shown(start), "the plugin's skills", Vec::from_iter(fault));
+    search(tree, start)
+}
+
+pub struct Reading {
+    /// The names by which `agentbake.toml` may know it.
+    pub names: Vec<String>,
+    pub skill: Option<Skill>,
+}
+
+pub fn read(scope: &Scope<'_>, folder: &str, rules: Rules, findings: &mut Findings) -> Reading {
+    let tree = scope.tree;
+    let path = paths::join(folder, FILE);
+    let shown = tree.shown(&path);
+    let folder_name = if folder.is_empty() { tree.name() } else { paths::split(folder).1.to_owned() };
+    let mut advice = Vec::new();
+    let skill = match tree.get(&path) {
+        Some(entry) => {
+            tree.with_text(entry, limits::PARSED_BYTES, |text| frontmatter::parse(&shown, text)).flatten()
+        }
+        None => Err(tree
+            .refusal(&path)
+            .cloned()
+            .or_else(|| tree.miscased(&path))
+            .unwrap_or_else(|| source::not_a_file(&shown))),
+    };
+    let skill = skill
+        .map_err(|fault| vec![fault])
+        .and_then(|front| lower(&front, folder, &folder_name, rules, &mut advice));
+
+    let name = skill.as_ref().map_or(folder_name, |skill| skill.name.value.to_string());
+    let renamed = scope
+        .settings()
+        .and_then(|settings| settings.rename_skills.iter().find(|(old, _)| old.value == name));
+    let mut reading = Reading { names: vec![name.clone()], skill: None };
+    if !scope.config.include_skills {
+        findings.skip(
+            shown,
+            Code::Excluded,
+            format!("skill `{name}`: the project has `include-skills = false`"),
+        );
+    } else if scope.lists(|settings| &settings.exclude_skills, &name) {
+        findings.skip(shown, Code::Excluded, format!("skill `{name}` is in `exclude-skills`"));
+    } else {
+        reading.skill =
+            skill.map_err(|faults| scope.reject(findings, &shown, &format!("skill `{name}`"), faults)).ok();
+    }
+    if let Some(skill) = &mut reading.skill {
+        if let Some((_, new)) = renamed {
+            skill.name = new.clone();
+        }
+        skill.scripts =
+            scope.config.skills.get(skill.name.value.as_str()).is_some_and(|settings| settings.scripts);
+        findings.diagnostics.extend(advice);
+    }
+    reading
+}
+
+fn lower(
+    front: &Frontmatter,
+    folder: &str,
+    folder_name: &str,
+    rules: Rules,
+    advice: &mut Vec<Diagnostic>,
+) -> Result<Skill, Vec<Diagnostic>> {
+    let mut fields = Fields::new(Code::InvalidSkill);
+    let name = name(front, folder_name, rules, &mut fields);
+    let description = description(front, rules, &mut fields, advice);
+    let hidden = scalar(front, "disable-model-invocation", &mut fields)
+        .is_some_and(|(flag, _)| ["true", "yes", "on"].contains(&flag.value.to_ascii_lowercase().as_str()));
+    let (name, description) = fields.finish(name.zip(description))?;
+    Ok(Skill {
+        declared_name: name.value.clone(),
+        name,
+        description,
+        folder: folder.to_owned(),
+        hidden,
+        scripts: false,
+    })
+}
+
+/// The text under `key` unless there is none, and whether it was written without quotes.
+fn scalar(front: &Frontmatter, key: &str, fields: &mut Fields) -> Option<(Spanned<String>, bool)> {
+    let entries: Vec<_> = front.entries.iter().filter(|(name, _)| &*name.value == key).collect();
+    let keys: Vec<_> = entries.iter().map(|(name, _)| name.span.with(key.to_owned())).collect();
+    fields.distinct(keys.iter(), str::to_owned);
+    let (name, item) = entries.first()?;
+    match &item.value {
+        Item::Scalar { text, plain }
+            if text.trim().is_empty() || (*plain && ["~", "null"].contains(&&**text) && key != "name") =>
+        {
+            None
+        }
+        Item::Scalar { text, plain } => Some((item.span.with(text.trim().to_owned()), *plain)),
+        Item::Collection => {
+            let help = "put the value in double quotes if it starts with `[` or `{`, or holds `: `";
+            fields.fault(
+                &name.span,
+                format!("`{key}` must be text"),
+                "YAML reads its value as a list or a table",
+                help,
+            );
+            Some((item.span.with(String::new()), false))
+        }
+    }
+}
+
+fn missing(front: &Frontmatter, key: &str, example: &str, fields: &mut Fields) {
+    let near = front.entries.iter().find(|(name, _)| suggest::nearest(&name.value, [key]).is_some());
+    match near.map(|(name, _)| name) {
+        Some(name) if &*name.value == key => {
+            fields.fault(&name.span, format!("`{key}` is empty"), "", format!("write `{key}: {example}`"))
+        }
+        Some(name) => {
+            fields.fault(&name.span, format!("`{key}` is missing"), "", format!("did you mean `{key}`?"))
+        }
+        None => fields.fault(
+            &front.opening,
+            format!("`{key}` is missing"),
+            "in this frontmatter",
+            format!("add `{key}: {example}`"),
+        ),
+    }
+}
+
+fn name(
+    front: &Frontmatter,
+    folder_name: &str,
+    rules: Rules,
+    fields: &mut Fields,
+) -> Option<Spanned<SkillName>> {
+    let written = scalar(front, "name", fields).map(|(name, _)| name);
+    if rules == Rules::Lenient {
+        let span = written.as_ref().map_or(&front.opening, |name| &name.span);
+        let text = written.as_ref().map_or("", |name| &name.value);
+        if let Some(name) = SkillName::new(text)
+            .ok()
+            .or_else(|| SkillName::nearest(folder_name))
+            .or_else(|| SkillName::nearest(text))
+        {
+            return Some(span.with(name));
+        }
+    }
+    let Some(Spanned { value: text, span }) = written else {
+        missing(front, "name", folder_name, fields);
+        return None;
+    };
+    let shown = shortened(&text, 70);
+    let message = match SkillName::new(&text) {
+        Ok(name) if text == folder_name => return Some(span.with(name)),
+        Ok(_) => format!("the name `{shown}` differs from its folder, `{folder_name}`"),
+        Err(_) if text.is_empty() => return None,
+        Err(why) => format!("the name `{shown}` {why}"),
+    };
+    let help = match SkillName::nearest(folder_name) {
+        Some(valid) if valid.as_str() == folder_name => {
+            format!("write `name: {folder_name}`, or rename the folder with it")
+        }
+        valid => format!(
+            "name both the skill and its folder like `{}`",
+            valid.as_ref().map_or("my-skill", SkillName::as_str)
+        ),
+    };
+    fields.fault(&span, message, "", help);
+    None
+}
+
+fn description(
+    front: &Frontmatter,
+    rules: Rules,
+    fields: &mut Fields,
+    advice: &mut Vec<Diagnostic>,
+) -> Option<Spanned<String>> {
+    let Some((description, plain)) = scalar(front, "description", fields) else {
+        missing(front, "description", "what it does, and when to use it", fields);
+        return None;
+    };
+    let length = description.value.chars().count();
+    if length > MAX_DESCRIPTION && rules == Rules::Strict {
+        let message = format!("the description has {length} characters, and the limit is 1,024");
+        fields.fault(
+            &description.span,
+            message,
+            "too long",
+            "say only what it does and when to use it; the rest belongs in the body",
+        );
+    }
+    advice.extend(plain.then(|| cut_at_hash(&description.span)).flatten());
+    Some(description)
+}
+
+/// A plain YAML value ends at ` #`, which surprises whoever wrote `ticket #7`.
+fn cut_at_hash(value: &Span) -> Option<Diagnostic> {
+    let (source, range) = (&value.source, value.range());
+    let rest = source.text[range.end..].lines().next()?.trim_end();
+    // `text # note`, with a space after the sign, is how a comment is written on purpose.
+    rest.trim_start().strip_prefix('#').filter(|cut| !cut.starts_with(' ') && !cut.is_empty())?;
+    let end = range.end + rest.len();
+    let fault = Diagnostic::new(Code::CutValue, "YAML cuts the description at `#`")
+        .label(&source.span(end - rest.trim_start().len()..end), "this is read as a comment")
+        .help("put the description in double quotes");
+    Some(frontmatter::quote(fault, &source.span(range.start..end)))
+}

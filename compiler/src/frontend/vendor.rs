@@ -1,0 +1,208 @@
+//! Claude Code, Codex and Cursor packages. The three differ only in where they look by default.
+
+use agentbake_ir::{Code, Diagnostic, Format, PluginName};
+
+use super::Dialect;
+use super::plugin::{Manifest, document, name_of_folder};
+use super::scope::{Layout, Scope};
+use super::server::Declaration;
+use super::skill::{self, Rules};
+use crate::findings::Findings;
+use crate::paths;
+use crate::source::Tree;
+use crate::syntax::json::Grammar;
+use crate::syntax::{Fields, Member, Node};
+
+/// In order of precedence, each with the folder of its `plugin.json`.
+pub const FORMATS: [(Format, &str); 3] = [
+    (Format::ClaudeCode, ".claude-plugin"),
+    (Format::Codex, ".codex-plugin"),
+    (Format::Cursor, ".cursor-plugin"),
+];
+
+/// The keys of a manifest that declare what we do not wire.
+const NOT_WIRED: [&str; 8] =
+    ["agents", "apps", "channels", "commands", "hooks", "lspServers", "outputStyles", "rules"];
+
+pub fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Manifest, Vec<Diagnostic>> {
+    let mut documents = Vec::new();
+    for (format, folder) in FORMATS.into_iter().filter(|(_, folder)| tree.has_folder(folder)) {
+        let path = paths::join(folder, "plugin.json");
+        match document(tree, &path, Grammar::Relaxed) {
+            Ok(document) => documents.extend(document.map(|document| (format, document))),
+            Err(fault) if documents.is_empty() => return Err(vec![fault]),
+            Err(fault) => findings.skip_for(
+                &tree.shown(&path),
+                &format!("the {} manifest", format.title()),
+                vec![fault],
+            ),
+        }
+    }
+    let Some((format, first)) = documents.first() else {
+        // Claude Code's manifest is optional.
+        let format = FORMATS
+            .iter()
+            .find(|(_, folder)| tree.has_folder(folder))
+            .map_or(Format::ClaudeCode, |(format, _)| *format);
+        let name = name_of_folder(tree)?;
+        let defaults = Node { span: name.span.clone(), value: crate::syntax::Value::Table(Vec::new()) };
+        return Ok(Manifest { name, format, documents: vec![(format, defaults)] });
+    };
+    let mut fields = Fields::new(Code::InvalidManifest);
+    fields.table("plugin.json", first);
+    let written = first.get("name").and_then(|name| fields.text("name", name));
+    let name = written.as_ref().and_then(|name| Some(name.span.with(PluginName::new(&name.value)?)));
+    match &written {
+        Some(written) if name.is_none() => {
+            fields.fault(&written.span, "the plugin's name is not valid", "", PluginName::RULE)
+        }
+        None if fields.faults.is_empty() => {
+            fields.fault(&first.span, "`name` is missing", "in this object", "add `\"name\"`")
+        }
+        _ => {}
+    }
+    Ok(Manifest { name: fields.finish(name)?, format: *format, documents })
+}
+
+/// Skills and servers each come from the first format that has any.
+pub fn layout<'a>(scope: &Scope<'_>, documents: &'a [(Format, Node)], findings: &mut Findings) -> Layout<'a> {
+    let mut layout = Layout { rules: Rules::Lenient, ..Layout::default() };
+    for (format, manifest) in documents {
+        if layout.skills.is_empty() {
+            layout.skills = skills(scope, manifest, findings);
+        }
+        if layout.servers.is_empty() && !layout.partial {
+            servers(scope, *format, manifest, &mut layout, findings);
+        }
+        for (key, node) in
+            manifest.members().iter().filter(|(key, _)| NOT_WIRED.contains(&key.value.as_str()))
+        {
+            if node.as_str().and_then(paths::normalize).is_none_or(|path| path != key.value) {
+                findings.skip(
+                    key.span.path(),
+                    Code::NotWired,
+                    format!("`{}` has no counterpart in ADK or LangGraph", key.value),
+                );
+            }
+        }
+    }
+    // The files that the other manifests name hold servers too.
+    let named =
+        documents.iter().filter_map(|(_, manifest)| manifest.get("mcpServers")).flat_map(Node::one_or_many);
+    for path in named.filter_map(|node| paths::normalize(node.as_str()?)) {
+        if layout.declarations.insert(path.clone()) {
+            findings.skip(
+                scope.tree.shown(&path),
+                Code::NotWired,
+                "the servers come from the package's other format",
+            );
+        }
+    }
+    layout
+}
+
+/// The path that a manifest's value names.
+fn package_path(tree: &Tree<'_>, key: &str, node: &Node) -> Result<String, Vec<Diagnostic>> {
+    let mut fields = Fields::new(Code::InvalidManifest);
+    let written = fields.text(key, node);
+    let path = written
+        .as_ref()
+        .and_then(|path| paths::normalize(path.value.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/")));
+    match &path {
+        Some(path) if tree.get(path).is_none() && !tree.has_folder(path) => {
+            fields.fault(
+                &node.span,
+                format!("`{key}` names `{path}`, which is not in the package"),
+                "",
+                "correct the path, or add what is missing",
+            );
+        }
+        None if written.is_some() => fields.fault(
+            &node.span,
+            format!("`{key}` leads out of the package"),
+            "",
+            "use a path that starts with `./`",
+        ),
+        _ => {}
+    }
+    fields.finish(path)
+}
+
+fn skills(scope: &Scope<'_>, manifest: &Node, findings: &mut Findings) -> Vec<String> {
+    let tree = scope.tree;
+    let Some(listed) = manifest.get("skills") else {
+        let found = skill::search_in(scope, "skills", findings);
+        return if found.is_empty() && tree.get(skill::FILE).is_some() { vec![String::new()] } else { found };
+    };
+    let mut folders = Vec::new();
+    for node in listed.one_or_many() {
+        match package_path(tree, "skills", node) {
+            Ok(path) if paths::split(&path).1 == skill::FILE => {
+                folders.push(paths::split(&path).0.to_owned())
+            }
+            Ok(path) => folders.extend(skill::search_in(scope, &path, findings)),
+            Err(faults) => scope.reject(findings, node.span.path(), "a path of skills", faults),
+        }
+    }
+    folders.sort();
+    folders.dedup();
+    folders
+}
+
+fn servers<'a>(
+    scope: &Scope<'_>,
+    format: Format,
+    manifest: &'a Node,
+    layout: &mut Layout<'a>,
+    findings: &mut Findings,
+) {
+    let tree = scope.tree;
+    let listed = manifest.get("mcpServers").map_or(&[][..], Node::one_or_many);
+    // Claude Code adds what the manifest lists to its default file; the others replace it.
+    let default = match format {
+        Format::Cursor if tree.get("mcp.json").is_some() => "mcp.json",
+        _ => ".mcp.json",
+    };
+    let default = (listed.is_empty() || format == Format::ClaudeCode).then(|| Ok(default.to_owned()));
+    let files =
+        listed.iter().filter(|node| !node.is_table()).map(|node| package_path(tree, "mcpServers", node));
+
+    let mut blocks = Vec::new();
+    for path in default.into_iter().chain(files) {
+        let block = path.and_then(|path| match layout.declarations.insert(path.clone()) {
+            true => document(tree, &path, Grammar::Relaxed).map_err(|fault| vec![fault]),
+            false => Ok(None),
+        });
+        blocks.extend(block.transpose());
+    }
+    blocks.extend(listed.iter().filter(|node| node.is_table()).cloned().map(Ok));
+    for block in blocks {
+        match block.and_then(|block| entries(&block)) {
+            Ok(entries) => {
+                // A later file's server takes the place of an earlier one with its name.
+                let names: std::collections::BTreeSet<_> =
+                    entries.iter().map(|(name, _)| name.value.clone()).collect();
+                layout.servers.retain(|server| !names.contains(&server.name.value));
+                let declaration =
+                    |(name, node)| Declaration { name, entry: Ok(node), dialect: Dialect::Vendor(manifest) };
+                layout.servers.extend(entries.into_iter().map(declaration));
+            }
+            Err(faults) => {
+                layout.partial = true;
+                let path = faults[0].labels[0].span.path().to_owned();
+                scope.reject(findings, &path, "the plugin's servers", faults);
+            }
+        }
+    }
+}
+
+/// The servers of a block, which may or may not have the `mcpServers` wrapper.
+fn entries(block: &Node) -> Result<Vec<Member>, Vec<Diagnostic>> {
+    let servers = super::folder::wrapper(block).map_or(block, |(_, servers)| servers);
+    let mut fields = Fields::new(Code::InvalidMcp);
+    if !servers.is_table() {
+        fields.table("mcpServers", servers);
+    }
+    fields
+        .finish(Some(servers.members().iter().filter(|(name, _)| name.value != "$schema").cloned().collect()))
+}

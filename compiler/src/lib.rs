@@ -1,0 +1,137 @@
+//! agentbake as a library: source → syntax → frontend → check → artifact.
+//!
+//! [`compile`] reads a project and reports every fault. [`build`] also writes its artifact.
+//! Neither starts a process nor opens a socket.
+
+pub mod artifact;
+mod check;
+pub mod config;
+mod error;
+mod findings;
+mod frontend;
+pub mod limits;
+pub mod paths;
+pub mod platform;
+pub mod secret;
+pub mod source;
+pub mod suggest;
+pub mod syntax;
+
+use std::path::{Path, PathBuf};
+
+use agentbake_ir::{Backend, Code, Diagnostic, Project};
+
+pub use crate::artifact::{Built, Mode, build};
+use crate::config::Config;
+pub use crate::error::{During, Error, Result};
+use crate::findings::Findings;
+pub use crate::frontend::SOURCE_FOLDERS;
+use crate::frontend::{Subject, Survey};
+use crate::source::Disk;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// In place of `backends` in `agentbake.toml`, unless empty.
+    pub backends: Vec<Backend>,
+    /// In place of `out` in `agentbake.toml`.
+    pub out: Option<PathBuf>,
+    /// Warnings count as errors.
+    pub strict: bool,
+    /// A rejected plugin is skipped, and the rest is built.
+    pub keep_going: bool,
+}
+
+#[derive(Default)]
+pub struct Compilation {
+    /// As much as could be read. It is whole only if [`Self::is_ok`].
+    pub project: Project,
+    /// Errors first, in a stable order, with credentials masked.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Where the artifact goes.
+    pub out: PathBuf,
+    /// The folders that were read, with links resolved.
+    pub sources: Vec<PathBuf>,
+}
+
+impl Compilation {
+    pub fn is_ok(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
+/// Reads and checks the project, plugin or skill in `folder`, and writes nothing.
+pub fn compile(folder: &Path, options: &Options) -> Result<Compilation> {
+    run(folder, options, Purpose::Check)
+}
+
+/// Whether an entry of the project's folder with this name can change the artifact.
+pub fn is_input(name: &str) -> bool {
+    SOURCE_FOLDERS
+        .into_iter()
+        .chain([config::FILE, "tools.lock"])
+        .any(|input| input.eq_ignore_ascii_case(name))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Check,
+    Build,
+}
+
+/// How much of the sources a build holds in memory, to write it without reading it again.
+const BUILD_MEMORY: u64 = 32 * limits::MIB;
+
+fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation> {
+    let names = source::names(folder).during("read", folder)?;
+    let subject = Subject::of(folder, &names);
+    let mut findings = Findings::default();
+    let mut survey = Survey::default();
+
+    // Without its configuration, a project's excluded paths would be read and misreported.
+    let (config, readable) = match Config::read(folder, &names, &mut findings) {
+        Some(config) => (config, true),
+        None => (Config::default(), false),
+    };
+    if subject != Subject::Project && purpose == Purpose::Build {
+        findings.report(subject.not_a_project());
+    } else if readable {
+        let excluded = config.exclude.iter().map(|path| path.value.clone()).collect();
+        let disk = Disk::new(excluded, if purpose == Purpose::Build { BUILD_MEMORY } else { 0 });
+        survey = frontend::Frontend { disk: &disk, config: &config, options }.read(
+            folder,
+            &names,
+            subject,
+            &mut findings,
+        );
+        check::run(folder, &survey, &config, &mut findings);
+        if survey.is_empty() && findings.is_empty() {
+            findings.report(
+                Diagnostic::new(Code::NothingToCompile, format!("there is nothing to compile in `{}`", folder.display()))
+                    .help("looked for skills/*/SKILL.md, mcp/*.{json,toml,py}, plugins/*/ and agent-plugins/*/; `agentbake init` starts a project"),
+            );
+        }
+    }
+
+    let Survey { mut project, sources, .. } = survey;
+    let out = options
+        .out
+        .clone()
+        .unwrap_or_else(|| folder.join(config.out.as_ref().map_or("baked", |out| &out.value)));
+    if subject == Subject::Project {
+        findings.diagnostics.extend(artifact::overlap(
+            folder,
+            &out,
+            &sources,
+            config.out.as_ref().filter(|_| options.out.is_none()),
+        )?);
+    }
+    project.name.clone_from(&config.name);
+    project.tool_budget = config.tool_budget;
+    project.backends =
+        if options.backends.is_empty() { config.backends.clone() } else { options.backends.clone() };
+    project.backends.sort();
+    project.backends.dedup();
+    let diagnostics;
+    (diagnostics, project.skipped) = findings.finish(&config, options.strict);
+    Ok(Compilation { project, diagnostics, out, sources })
+}

@@ -1,0 +1,30 @@
+//! Help for a name that is nearly right.
+
+use agentbake_ir::text::listed;
+
+/// The candidate that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // The distance costs the product of two lengths, and nobody mistypes a name this long.
+    if name.len() > 256 {
+        return None;
+    }
+    let fold = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    let name = fold(name);
+    let scored = candidates.into_iter().filter(|candidate| candidate.len() <= 256).filter_map(|candidate| {
+        let folded = fold(candidate);
+        let distance = strsim::osa_distance(&name, &folded);
+        let tail = folded.rsplit('/').next() == Some(name.as_str());
+        (tail || distance <= name.len().max(folded.len()).div_ceil(3)).then_some((distance, candidate))
+    });
+    scored.min().map(|(_, candidate)| candidate)
+}
+
+/// "did you mean …", or else the choices if they are few.
+pub fn help<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    let candidates: Vec<&str> = candidates.into_iter().collect();
+    match nearest(name, candidates.iter().copied()) {
+        Some(candidate) => format!("did you mean `{candidate}`?"),
+        None if (1..=16).contains(&candidates.len()) => format!("use {}", listed(candidates, "or")),
+        None => "correct it or remove it".to_owned(),
+    }
+}

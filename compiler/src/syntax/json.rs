@@ -1,0 +1,88 @@
+use std::sync::Arc;
+
+use agentbake_ir::{Diagnostic, Source};
+use jsonc_parser::ast::{self, ObjectPropName};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::ParseErrorKind;
+use jsonc_parser::{CollectOptions, ParseOptions};
+
+use super::{Node, Value, check_depth, invalid, too_deep};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Grammar {
+    /// JSON exactly, as the Agent Plugins specification demands.
+    Strict,
+    /// With the comments and trailing commas that editors allow.
+    Relaxed,
+}
+
+pub fn parse(source: &Arc<Source>, grammar: Grammar) -> Result<Node, Diagnostic> {
+    let options = ParseOptions {
+        allow_comments: grammar == Grammar::Relaxed,
+        allow_trailing_commas: grammar == Grammar::Relaxed,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let parsed =
+        jsonc_parser::parse_to_ast(&source.text, &CollectOptions::default(), &options).map_err(|error| {
+            let span = source.span(error.range().start..error.range().end);
+            let fault = invalid("JSON", &span, error.kind().to_string().to_lowercase());
+            match error.kind() {
+                ParseErrorKind::NestingDepthExceeded => too_deep(&span),
+                ParseErrorKind::TrailingCommasNotAllowed => {
+                    fault.help("remove the trailing comma").fix(&span, "")
+                }
+                ParseErrorKind::CommentsNotAllowed => {
+                    fault.help("remove the comment: this file must be plain JSON")
+                }
+                ParseErrorKind::SingleQuotedStringsNotAllowed => fault.help("use double quotes"),
+                ParseErrorKind::String(_) => {
+                    fault.help("close the string on its line, and write each backslash as `\\\\`")
+                }
+                _ if span.text().starts_with(['“', '”']) => {
+                    fault.help("replace the curly quotes with straight ones")
+                }
+                _ => fault.help("look for a missing or extra comma, quote or bracket here or just before"),
+            }
+        })?;
+    let empty = || invalid("JSON", &source.span(0..0), "it is empty").help("write its content, or delete it");
+    lower(source, parsed.value.ok_or_else(empty)?, 0)
+}
+
+fn lower(source: &Arc<Source>, value: ast::Value<'_>, depth: usize) -> Result<Node, Diagnostic> {
+    let span = source.span(value.start()..value.end());
+    let value = match value {
+        ast::Value::NullKeyword(_) => Value::Null,
+        ast::Value::BooleanLit(literal) => Value::Bool(literal.value),
+        ast::Value::NumberLit(literal) => Value::Number(literal.value.parse().unwrap_or(f64::NAN)),
+        ast::Value::StringLit(literal) => Value::Text(literal.value.into_owned()),
+        ast::Value::Array(array) => {
+            check_depth(depth, &span)?;
+            Value::List(
+                array
+                    .elements
+                    .into_iter()
+                    .map(|item| lower(source, item, depth + 1))
+                    .collect::<Result<_, _>>()?,
+            )
+        }
+        ast::Value::Object(object) => {
+            check_depth(depth, &span)?;
+            let members = object.properties.into_iter().map(|property| {
+                let key = source.span(property.name.start()..property.name.end());
+                Ok((
+                    key.with(ObjectPropName::into_string(property.name)),
+                    lower(source, property.value, depth + 1)?,
+                ))
+            });
+            Value::Table(members.collect::<Result<_, Diagnostic>>()?)
+        }
+    };
+    Ok(Node { span, value })
+}
