@@ -1,0 +1,40 @@
+//! Arguments, rendering and progress. The rules live in the library crates.
+
+mod commands;
+mod render;
+
+use std::process::ExitCode;
+
+use agentbake_ir::text::printable;
+use clap::{Parser, Subcommand};
+
+/// Compiles an agent's plugins, MCP servers and skills for Google ADK and LangGraph.
+#[derive(Parser)]
+#[command(name = "agentbake", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Build(commands::build::Args),
+    Check(commands::check::Args),
+    List(commands::list::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Build(args) => args.run(),
+        Command::Check(args) => args.run(),
+        Command::List(args) => args.run(),
+    };
+    match outcome {
+        Ok(commands::Verdict::Fine) => ExitCode::SUCCESS,
+        Ok(commands::Verdict::Faults) => ExitCode::from(1),
+        Err(error) => {
+            render::note(&format!("error: {}", printable(&error.to_string())));
+            ExitCode::from(2)
+        }
+    }
+}
