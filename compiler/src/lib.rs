@@ -4,6 +4,7 @@
 //! Neither starts a process nor opens a socket.
 
 pub mod artifact;
+pub mod atomic;
 mod check;
 pub mod config;
 mod error;

@@ -1,5 +1,6 @@
 //! `agentbake.toml`.
 
+pub mod edit;
 pub mod policy;
 
 use std::collections::BTreeMap;
