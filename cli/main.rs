@@ -21,6 +21,8 @@ enum Command {
     Build(commands::build::Args),
     Check(commands::check::Args),
     List(commands::list::Args),
+    Explain(commands::explain::Args),
+    Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +30,8 @@ fn main() -> ExitCode {
         Command::Build(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::List(args) => args.run(),
+        Command::Explain(args) => args.run(),
+        Command::Completions(args) => args.run(),
     };
     match outcome {
         Ok(commands::Verdict::Fine) => ExitCode::SUCCESS,

@@ -2,6 +2,8 @@
 
 pub mod build;
 pub mod check;
+pub mod completions;
+pub mod explain;
 pub mod list;
 mod watch;
 

@@ -13,6 +13,7 @@ mod frontend;
 pub mod limits;
 pub mod paths;
 pub mod platform;
+pub mod rules;
 pub mod secret;
 pub mod source;
 pub mod suggest;

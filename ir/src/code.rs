@@ -79,6 +79,7 @@ codes! {
     Lint IgnoredKey "ignored-key" "A manifest has a key that its format does not define.";
     Lint LiteralPlaceholder "literal-placeholder" "Text that looks like a variable will reach the server as it is written.";
     Lint CutValue "cut-value" "YAML cuts a description short at ` #`.";
+    Lint HiddenUnicode "hidden-unicode" "Text that a model will read holds characters that a person cannot see.";
     Reason Excluded "excluded" "`agentbake.toml` leaves it out.";
     Reason NotWired "not-wired" "The package declares something that ADK and LangGraph have no place for.";
 }
