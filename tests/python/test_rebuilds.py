@@ -4,6 +4,7 @@ import json
 import threading
 
 import pytest
+from projects import module
 from scripts import call
 
 
@@ -27,6 +28,27 @@ def test_a_running_agent_follows_rebuilds_and_outlasts_broken_sources(project, a
     project.write("skills/review/SKILL.md", "No frontmatter.")
     assert project.agentbake("build", check=False).returncode == 1
     assert "Second draft." in body(driver).text
+
+
+def test_a_rebuild_is_not_read_on_the_event_loop(project, agent, monkeypatch):
+    """`langgraph dev` fails a run that blocks its loop. `Holder.is_current` says when to leave it."""
+    project.skill("review")
+    baked = project.build().load()
+    driver = agent(baked)
+    driver.turn()
+    artifact, threads = module(baked, "_artifact").Artifact, []
+    load = artifact.load
+
+    def noting(root):
+        threads.append(threading.current_thread())
+        return load(root)
+
+    monkeypatch.setattr(artifact, "load", noting)
+    project.skill("added")
+    project.build()
+
+    assert not body(driver, "added").failed
+    assert threads and threading.current_thread() not in threads
 
 
 def test_a_killed_build_stops_new_agents_but_not_running_ones(project, agent):
