@@ -1,6 +1,7 @@
 //! Arguments, rendering and progress. The rules live in the library crates.
 
 mod commands;
+mod python;
 mod render;
 
 use std::process::ExitCode;
@@ -21,6 +22,9 @@ enum Command {
     Build(commands::build::Args),
     Check(commands::check::Args),
     List(commands::list::Args),
+    Pin(commands::pin::Args),
+    Doctor(commands::doctor::Args),
+    Login(commands::login::Args),
     Explain(commands::explain::Args),
     Completions(commands::completions::Args),
 }
@@ -30,6 +34,9 @@ fn main() -> ExitCode {
         Command::Build(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::List(args) => args.run(),
+        Command::Pin(args) => args.run(),
+        Command::Doctor(args) => args.run(),
+        Command::Login(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Completions(args) => args.run(),
     };

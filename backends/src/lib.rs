@@ -7,6 +7,7 @@ pub mod files;
 pub mod langgraph;
 mod loader;
 pub mod manifest;
+pub mod naming;
 pub mod tools;
 pub mod wiring;
 
@@ -24,6 +25,13 @@ pub const FORMAT: u32 = 1;
 pub const GENERATOR: &str = env!("CARGO_PKG_VERSION");
 /// While this file is in an artifact, the loader refuses it.
 pub const BUILDING: &str = ".building";
+
+/// What an artifact says of itself.
+pub struct Baked {
+    pub manifest: Manifest,
+    pub tools: tools::Tools,
+    pub files: Files,
+}
 
 /// Every file of the artifact, sorted by path. `project_path` leads from the artifact back to
 /// the project.

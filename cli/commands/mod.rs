@@ -3,8 +3,11 @@
 pub mod build;
 pub mod check;
 pub mod completions;
+pub mod doctor;
 pub mod explain;
 pub mod list;
+pub mod login;
+pub mod pin;
 mod watch;
 
 use std::path::PathBuf;

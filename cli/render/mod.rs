@@ -52,17 +52,7 @@ pub fn note(text: &str) {
     _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
-/// Writes JSON to stdout. JSON permits some characters that a terminal would obey, so those are
-/// escaped too.
+/// Writes JSON to stdout.
 pub fn print_json(value: &impl serde::Serialize) {
-    let text = serde_json::to_string_pretty(value).expect("every key is a string");
-    let mut safe = String::with_capacity(text.len() + 1);
-    for c in text.chars().chain(['\n']) {
-        if c > '~' && (c.is_control() || agentbake_ir::text::is_hidden(c)) {
-            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        } else {
-            safe.push(c);
-        }
-    }
-    print(&safe);
+    print(&agentbake_ir::text::printable_json(value));
 }

@@ -5,6 +5,7 @@
 
 pub mod artifact;
 pub mod atomic;
+pub mod baked;
 mod check;
 pub mod config;
 mod error;
@@ -12,6 +13,7 @@ mod findings;
 mod frontend;
 pub mod limits;
 pub mod paths;
+pub mod pins;
 pub mod platform;
 pub mod rules;
 pub mod secret;
@@ -41,6 +43,8 @@ pub struct Options {
     pub strict: bool,
     /// A rejected plugin is skipped, and the rest is built.
     pub keep_going: bool,
+    /// `tools.lock` is not read.
+    pub ignore_pins: bool,
 }
 
 #[derive(Default)]
@@ -53,6 +57,8 @@ pub struct Compilation {
     pub out: PathBuf,
     /// The folders that were read, with links resolved.
     pub sources: Vec<PathBuf>,
+    /// What each plugin, or with `None` the project, declares, whether or not it is wired.
+    pub rosters: std::collections::BTreeMap<Option<String>, frontend::Roster>,
 }
 
 impl Compilation {
@@ -70,7 +76,7 @@ pub fn compile(folder: &Path, options: &Options) -> Result<Compilation> {
 pub fn is_input(name: &str) -> bool {
     SOURCE_FOLDERS
         .into_iter()
-        .chain([config::FILE, "tools.lock"])
+        .chain([config::FILE, pins::FILE])
         .any(|input| input.eq_ignore_ascii_case(name))
 }
 
@@ -105,6 +111,9 @@ fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation
             subject,
             &mut findings,
         );
+        if subject == Subject::Project && !options.ignore_pins {
+            pins::attach(folder, &names, &mut survey, &mut findings);
+        }
         check::run(folder, &survey, &config, &mut findings);
         if survey.is_empty() && findings.is_empty() {
             findings.report(
@@ -114,7 +123,7 @@ fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation
         }
     }
 
-    let Survey { mut project, sources, .. } = survey;
+    let Survey { mut project, sources, rosters, .. } = survey;
     let out = options
         .out
         .clone()
@@ -135,5 +144,5 @@ fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation
     project.backends.dedup();
     let diagnostics;
     (diagnostics, project.skipped) = findings.finish(&config, options.strict);
-    Ok(Compilation { project, diagnostics, out, sources })
+    Ok(Compilation { project, diagnostics, out, sources, rosters })
 }

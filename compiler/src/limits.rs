@@ -5,6 +5,7 @@ pub const MIB: u64 = 1 << 20;
 pub const PACKAGE_FILES: usize = 100_000;
 pub const PACKAGE_BYTES: u64 = 2048 * MIB;
 pub const PARSED_BYTES: u64 = 4 * MIB;
+pub const LOCK_BYTES: u64 = 64 * MIB;
 pub const PYTHON_BYTES: u64 = 128 << 10;
 pub const DEPTH: usize = 64;
 

@@ -24,6 +24,10 @@ mod unix {
 
     use super::*;
 
+    /// The interpreter on the path, and within a virtual environment.
+    pub const PYTHON: &str = "python3";
+    pub const ENVIRONMENT_PYTHON: &str = "bin/python";
+
     pub fn is_executable(metadata: &Metadata) -> bool {
         metadata.permissions().mode() & 0o100 != 0
     }
@@ -46,6 +50,9 @@ mod unix {
 #[cfg(windows)]
 mod windows {
     use super::*;
+
+    pub const PYTHON: &str = "python";
+    pub const ENVIRONMENT_PYTHON: &str = r"Scripts\python.exe";
 
     pub fn is_executable(_: &Metadata) -> bool {
         false

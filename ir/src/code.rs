@@ -72,6 +72,10 @@ codes! {
     Fault DuplicateServer "duplicate-server" "Two servers of one plugin, or two of the project's own, have one name.";
     Fault IdenticalConnection "identical-connection" "Two servers make the same connection.";
     Fault DuplicatePrefix "duplicate-prefix" "Two servers would name their tools with one prefix.";
+    Fault InvalidPins "invalid-pins" "`tools.lock` is damaged, or has a newer format.";
+    Fault StalePin "stale-pin" "A server's connection has changed since its tools were pinned.";
+    Fault UnknownTool "unknown-tool" "`tools` or `approve` names a tool that the pinned server does not have.";
+    Fault DuplicateTool "duplicate-tool" "Two servers' tools, or a server's and a built-in one, would have one name.";
     Fault EnvNotAllowed "env-not-allowed" "A package's server needs a variable that is not in its `allow-env`.";
     Fault InvalidOut "invalid-out" "The output folder overlaps the sources, or holds files that no build wrote.";
     Fault StaleArtifact "stale-artifact" "`build --check` found an artifact that differs from its sources.";
@@ -80,6 +84,10 @@ codes! {
     Lint LiteralPlaceholder "literal-placeholder" "Text that looks like a variable will reach the server as it is written.";
     Lint CutValue "cut-value" "YAML cuts a description short at ` #`.";
     Lint HiddenUnicode "hidden-unicode" "Text that a model will read holds characters that a person cannot see.";
+    Lint UnusedPin "unused-pin" "`tools.lock` has a pin for a server that does not exist.";
+    Lint UnapprovedTool "unapproved-tool" "A tool that its server marks as destructive needs no approval.";
+    Lint RenamedTool "renamed-tool" "A tool's name needs a hash to be short enough, or unique within its server.";
+    Lint TooManyTools "too-many-tools" "A request would carry more tools than some model providers accept.";
     Reason Excluded "excluded" "`agentbake.toml` leaves it out.";
     Reason NotWired "not-wired" "The package declares something that ADK and LangGraph have no place for.";
 }

@@ -77,7 +77,22 @@ pub struct Tool {
     pub definition: serde_json::Value,
 }
 
+impl Tool {
+    /// Only where its server says so: MCP assumes it of a tool without hints, which is most tools.
+    pub fn is_destructive(&self) -> bool {
+        let hints = &self.definition["annotations"];
+        hints["destructiveHint"] == true && hints["readOnlyHint"] != true
+    }
+}
+
 impl Server {
+    pub fn needs_approval(&self, tool: &Tool) -> bool {
+        match &self.policy.approve {
+            Some(Approval::Tools(names)) => names.iter().any(|name| name.value == tool.name.value),
+            all => all.is_some(),
+        }
+    }
+
     /// The pinned tools that pass its filter.
     pub fn exposed_tools(&self) -> impl Iterator<Item = &Tool> {
         let filter = self.policy.tools.as_ref();

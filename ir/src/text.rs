@@ -27,6 +27,21 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// `value` as indented JSON. JSON permits characters that a terminal would obey or a reviewer
+/// would miss, so those are escaped too.
+pub fn printable_json(value: &impl serde::Serialize) -> String {
+    let text = serde_json::to_string_pretty(value).expect("every key is a string");
+    let mut safe = String::with_capacity(text.len() + 1);
+    for c in text.chars().chain(['\n']) {
+        if c > '~' && (c.is_control() || is_hidden(c)) {
+            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
 /// At most `limit` characters of `text`, with `…` if any were cut.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {

@@ -49,13 +49,7 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
         return Ok(built);
     }
     let (home, out) = (resolve(folder)?, resolve(shown)?);
-    let back = pathdiff::diff_paths(&home, &out).as_deref().and_then(paths::portable);
-    let plan = agentbake_backends::plan(
-        project,
-        &back.ok_or_else(|| {
-            Error::Usage("the path from the artifact to the project is not UTF-8".to_owned())
-        })?,
-    );
+    let plan = agentbake_backends::plan(project, &way_back(&home, &out)?);
     built.files = plan.len();
 
     // Two projects may share one output folder.
@@ -80,6 +74,12 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
         }
     }
     Ok(built)
+}
+
+/// The path from the artifact in `out` to the project in `home`. Both are resolved.
+pub(crate) fn way_back(home: &Path, out: &Path) -> Result<String> {
+    let back = pathdiff::diff_paths(home, out).as_deref().and_then(paths::portable);
+    back.ok_or_else(|| Error::Usage("the path from the artifact to the project is not UTF-8".to_owned()))
 }
 
 /// Writes `plan` into `out`, which must not exist yet.

@@ -3,6 +3,7 @@
 mod conflicts;
 mod identity;
 mod names;
+mod tools;
 
 use std::path::Path;
 
@@ -13,4 +14,5 @@ use crate::frontend::Survey;
 pub fn run(folder: &Path, survey: &Survey, config: &Config, findings: &mut Findings) {
     names::check(folder, survey, config, findings);
     findings.diagnostics.extend(conflicts::check(&survey.project));
+    findings.diagnostics.extend(tools::check(&survey.project, config.tool_budget));
 }

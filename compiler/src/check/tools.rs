@@ -1,0 +1,165 @@
+//! What pins let a build know about tools without starting a server.
+
+use agentbake_backends::naming::{self, Claim};
+use agentbake_ir::text::{counted, is_hidden, listed};
+use agentbake_ir::{Approval, Code, Diagnostic, Owned, Project, Server, Span, Spanned, Tool};
+use serde_json::Value;
+
+use crate::{config, suggest};
+
+/// The most tools that OpenAI takes in one request. Other providers take at least as many.
+const PROVIDER_LIMIT: usize = 128;
+
+pub fn check(project: &Project, budget: u32) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for server in project.servers().filter(|server| server.item.pin.is_some()) {
+        found.extend(unknown_names(server));
+        found.extend(server.item.exposed_tools().filter_map(|tool| hidden_text(server, tool)));
+        found.extend(unguarded(server));
+    }
+    let claims = naming::claims(project);
+    found.extend(claims.iter().filter_map(collision));
+    found.extend(too_many(project, claims.iter().map(|claim| claim.rivals.len()).sum(), budget));
+    found
+}
+
+fn approved(server: &Server) -> &[Spanned<String>] {
+    match &server.policy.approve {
+        Some(Approval::Tools(names)) => names,
+        _ => &[],
+    }
+}
+
+fn table(server: Owned<'_, Server>) -> String {
+    format!("`[servers.{}]` in {}", toml_edit::Key::new(server.id()), config::FILE)
+}
+
+fn unknown_names(server: Owned<'_, Server>) -> Vec<Diagnostic> {
+    let offered: Vec<&str> = server.item.pin.iter().flatten().map(|tool| tool.name.value.as_str()).collect();
+    let filter = server.item.policy.tools.iter().flatten().map(|name| ("tools", name));
+    let named = filter.chain(approved(server.item).iter().map(|name| ("approve", name)));
+    let fault = |(key, name): (&str, &Spanned<String>)| {
+        let bare = name.value.strip_prefix(&format!("{}_", server.item.prefix()));
+        let help = match bare.filter(|bare| offered.contains(bare)) {
+            Some(bare) => format!("write `{bare}`: `{key}` takes the server's own names, without the prefix"),
+            None => format!(
+                "{}\nif the server has gained this tool, run `agentbake pin {}`",
+                suggest::help(&name.value, offered.iter().copied()),
+                server.id()
+            ),
+        };
+        Diagnostic::new(Code::UnknownTool, format!("server `{}` has no tool `{}`", server.id(), name.value))
+            .label(&name.span, "not among its pinned tools")
+            .help(help)
+    };
+    named.filter(|(_, name)| !offered.contains(&name.value.as_str())).map(fault).collect()
+}
+
+fn hidden_text(server: Owned<'_, Server>, tool: &Tool) -> Option<Diagnostic> {
+    let (mut path, hidden) = first_hidden(&tool.definition)?;
+    path.reverse();
+    let message =
+        format!("tool `{}` of `{}` holds text that a reader cannot see", tool.name.value, server.id());
+    Some(
+        Diagnostic::new(Code::HiddenUnicode, message)
+            .label(&tool.name.span, format!("its `{}` has U+{:04X}", path.join("."), u32::from(hidden)))
+            .help(format!(
+                "the model would read it; leave the tool out with `tools` under {}",
+                table(server)
+            )),
+    )
+}
+
+/// The first hidden character in any key or string, and the keys that lead there, innermost first.
+fn first_hidden(value: &Value) -> Option<(Vec<&str>, char)> {
+    let within = |text: &str| text.chars().find(|c| is_hidden(*c)).map(|c| (Vec::new(), c));
+    match value {
+        Value::String(text) => within(text),
+        Value::Array(items) => items.iter().find_map(first_hidden),
+        Value::Object(members) => members.iter().find_map(|(key, value)| {
+            let (mut path, hidden) = within(key).or_else(|| first_hidden(value))?;
+            path.push(key.as_str());
+            Some((path, hidden))
+        }),
+        _ => None,
+    }
+}
+
+fn unguarded(server: Owned<'_, Server>) -> Option<Diagnostic> {
+    let is_unguarded = |tool: &&Tool| tool.is_destructive() && !server.item.needs_approval(tool);
+    let tools: Vec<&Tool> = server.item.exposed_tools().filter(is_unguarded).collect();
+    let names = tools.iter().map(|tool| &tool.name);
+    let what = match tools[..] {
+        [] => return None,
+        [tool] => format!("the destructive tool `{}`", tool.name.value),
+        _ => counted(tools.len(), "destructive tool"),
+    };
+    let list =
+        approved(server.item).iter().chain(names.clone()).map(|name| Value::from(&*name.value).to_string());
+    let fault =
+        Diagnostic::new(Code::UnapprovedTool, format!("`{}` offers {what} without approval", server.id()))
+            .help(format!(
+                "have a person approve each call, under {}:\n  approve = [{}]",
+                table(server),
+                Vec::from_iter(list).join(", ")
+            ));
+    Some(names.fold(fault, |fault, name| fault.label(&name.span, "the server marks it as destructive")))
+}
+
+fn collision(claim: &Claim<'_>) -> Option<Diagnostic> {
+    let Claim { name, rivals } = claim;
+    let (server, _) = *rivals.last()?;
+    let change = |what: &str| format!("set {what} under {}", table(server));
+    let fault = if claim.is_reserved() {
+        Diagnostic::new(
+            Code::DuplicateTool,
+            format!("the tool name `{name}` is taken by one of the agent's built-in tools"),
+        )
+        .help(change("another `prefix`, or leave the tool out with `tools`,"))
+    } else if claim.is_contested() {
+        let mut ids = Vec::from_iter(rivals.iter().map(|(server, _)| server.id()));
+        ids.dedup();
+        Diagnostic::new(
+            Code::DuplicateTool,
+            format!("{} each have a tool named `{name}`", listed(ids, "and")),
+        )
+        .help(change("another `prefix`, or leave the tool out with `tools`,"))
+    } else if claim.is_too_long() {
+        Diagnostic::new(
+            Code::RenamedTool,
+            format!("the tool name `{name}` is longer than model providers accept"),
+        )
+        .help(change("a shorter `prefix`"))
+    } else if rivals.len() > 1 {
+        let message = format!(
+            "{} tools of `{}` become `{name}` in the characters that model providers accept",
+            rivals.len(),
+            server.id()
+        );
+        Diagnostic::new(Code::RenamedTool, message).help(change("`tools` to keep only one of them,"))
+    } else {
+        return None;
+    };
+    Some(rivals.iter().fold(fault, |fault, (server, tool)| {
+        let note = match fault.code {
+            Code::RenamedTool => format!("the model will call it `{}`", claim.outcome(*server, tool)),
+            _ => format!("from `{}`", server.id()),
+        };
+        fault.label(&tool.name.span, note)
+    }))
+}
+
+/// Past the budget the model searches for pinned tools, and the loader keeps what it finds few.
+fn too_many(project: &Project, pinned: usize, budget: u32) -> Option<Diagnostic> {
+    if pinned == 0 || pinned > budget as usize {
+        return None;
+    }
+    let has_scripts = project.skills().any(|skill| skill.item.scripts);
+    let offered = pinned + project.skills().next().map_or(0, |_| 3 + usize::from(has_scripts));
+    (offered > PROVIDER_LIMIT).then(|| {
+        let message = format!("each request would carry {offered} tools, and some model providers refuse more than {PROVIDER_LIMIT}");
+        Diagnostic::new(Code::TooManyTools, message)
+            .label(&Span::of_path(config::FILE), format!("has `tool-budget = {budget}`"))
+            .help(format!("set `tool-budget` below {pinned}, so that the model finds tools on demand, or narrow servers with `tools`"))
+    })
+}
