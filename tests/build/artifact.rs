@@ -1,0 +1,228 @@
+use std::os::unix::fs::MetadataExt;
+
+use serde_json::json;
+
+use crate::harness::{Project, Run, assert_generated, column, snapshot, tree};
+use crate::{assert_same, clean_build, sample, traced};
+
+#[test]
+fn each_backend_has_its_snapshot() {
+    let project = sample();
+    let digest = project.build()["digest"].as_str().unwrap().to_owned();
+    for name in ["manifest", "adk", "langgraph", "tools"] {
+        // These two follow the loader's code and the release.
+        let text = project.read(&format!("baked/{name}.json")).replace(&digest, "[digest]");
+        snapshot(
+            "backends",
+            name,
+            &text.replace(
+                &format!("\"generator\": \"{}\"", agentbake_backends::GENERATOR),
+                "\"generator\": \"[version]\"",
+            ),
+        );
+    }
+    assert!(project.read("baked/_digest.py").contains(&digest));
+}
+
+#[test]
+fn files_json_describes_every_other_file() {
+    let project = sample();
+    project.build();
+    let files = tree(&project.root.join("baked"))
+        .into_iter()
+        .filter(|(path, (mode, _))| *mode != 0 && path != "files.json");
+    let entry = |(path, (mode, bytes)): (String, (u32, Vec<u8>))| json!({"path": path, "size": bytes.len(), "mode": format!("{mode:o}"), "blake3": blake3::hash(&bytes).to_string()});
+    assert_eq!(
+        project.json("baked/files.json"),
+        json!({"format": 1, "files": files.map(entry).collect::<Vec<_>>()})
+    );
+}
+
+#[test]
+fn each_json_file_follows_its_published_schema() {
+    let project = sample();
+    project.build();
+    for (name, schema) in agentbake_backends::schemas() {
+        assert_generated(
+            &format!("schemas/{}", name.replace(".json", ".schema.json")),
+            &format!("{:#}\n", schema.as_value()),
+        );
+        let validator = jsonschema::validator_for(schema.as_value()).unwrap();
+        validator.validate(&project.json(&format!("baked/{name}"))).unwrap();
+        assert!(!validator.is_valid(&json!({"format": 1})));
+    }
+}
+
+#[test]
+fn a_build_starts_no_process_and_opens_no_socket() {
+    let project = sample();
+    project.write("mcp/own.py", "def client(): return MCPClient.stdio('srv')");
+    let Some(run) = traced(&project, &["-e", "trace=%process,%network,openat"], &["build"]) else { return };
+    run.expect(0);
+    let trace = project.read("../trace");
+    let calls: Vec<&str> = trace
+        .lines()
+        .filter_map(|line| Some(line.split_once(' ')?.1.trim()))
+        .filter(|call| !call.starts_with("<..."))
+        .collect();
+    let is_expected = |call: &&str| {
+        ["openat(", "exit"].iter().any(|name| call.starts_with(name)) || call.contains("CLONE_THREAD")
+    };
+    let others: Vec<&str> = calls.iter().copied().filter(|call| !is_expected(call)).collect();
+    assert!(
+        others.len() == 1 && others[0].starts_with("execve(") && others[0].contains("agentbake"),
+        "{others:?}"
+    );
+    for source in ["skills/review/SKILL.md", "acme/plugin.json", "assets/logo.png"] {
+        assert_eq!(
+            calls.iter().filter(|call| call.contains(source) && call.contains("O_RDONLY")).count(),
+            1,
+            "{source} is read once"
+        );
+    }
+}
+
+#[test]
+fn the_same_input_gives_the_same_bytes_anywhere() {
+    let (first, second) = (sample(), Project::new());
+    first.build();
+    // The copy is written in the opposite order, with other times, under another name.
+    for (path, (_, bytes)) in tree(&first.root)
+        .into_iter()
+        .rev()
+        .filter(|(path, (mode, _))| *mode != 0 && !path.starts_with("baked"))
+    {
+        second.write(&format!("étage/ailleurs/{path}"), bytes);
+    }
+    second.shell("find . -exec touch -d 2001-01-01 {} +; umask 077; RAYON_NUM_THREADS=1 LC_ALL=tr_TR.UTF-8 TZ=Asia/Tokyo \"$AGENTBAKE\" build étage/ailleurs 2>/dev/null");
+    assert_same(&tree(&first.root.join("baked")), &tree(&second.root.join("étage/ailleurs/baked")));
+}
+
+#[test]
+fn a_rebuild_writes_only_what_changed() {
+    let project = sample();
+    project.build();
+    let stamps = || {
+        let stamp = |path: String| {
+            project
+                .root
+                .join("baked")
+                .join(&path)
+                .metadata()
+                .map(|found| (path, (found.ino(), found.ctime(), found.ctime_nsec())))
+                .unwrap()
+        };
+        tree(&project.root.join("baked"))
+            .into_iter()
+            .filter(|(_, (mode, _))| *mode != 0)
+            .map(|(path, _)| stamp(path))
+            .collect::<std::collections::BTreeMap<_, _>>()
+    };
+    let before = stamps();
+    assert!(project.run(&["build"]).expect(0).stderr.contains("up to date"));
+    assert_same(&before, &stamps());
+
+    project.write("skills/office/memo/assets/logo.png", b"\x89PNG\r\n\x1a\n\0\xfe").build();
+    let changed: Vec<_> =
+        stamps().into_iter().filter(|(path, stamp)| before[path] != *stamp).map(|(path, _)| path).collect();
+    assert_eq!(changed, ["_digest.py", "files.json", "manifest.json", "skills/office/memo/assets/logo.png"]);
+}
+
+#[test]
+fn a_rebuild_repairs_an_edited_artifact_and_check_reports_it() {
+    for damage in [
+        "sed -i s/Does/Dies/ skills/office/memo/SKILL.md",
+        "rm adk.py",
+        "chmod -x bundle/acme/run/server",
+        "rm -r bundle",
+        "rm adk.json; ln -s ../agentbake.toml adk.json",
+        "echo [] > .building",
+    ] {
+        let project = sample();
+        project.build();
+        project.write("baked/__pycache__/adk.pyc", "").run(&["build", "--check"]).expect(0);
+        project.shell(&format!("cd baked; rm -r __pycache__; {damage}"));
+        let damaged = tree(&project.root);
+        assert_eq!(
+            project.run(&["build", "--check", "--format", "json"]).expect(1).diagnostics()[0]["code"],
+            "stale-artifact",
+            "{damage}"
+        );
+        assert_same(&damaged, &tree(&project.root));
+        project.build();
+        assert_same(&clean_build(&project), &tree(&project.root.join("baked")));
+    }
+}
+
+#[test]
+fn check_names_a_version_mismatch_and_a_missing_artifact() {
+    let project = sample();
+    assert!(project.run(&["build", "--check"]).expect(1).stderr.contains("has not been built"));
+    project.build();
+    project.shell("sed -i 's/\"generator\": \".*\"/\"generator\": \"0.0.9\"/' baked/manifest.json");
+    assert!(project.run(&["build", "--check"]).expect(1).stderr.contains("built by agentbake 0.0.9"));
+}
+
+#[test]
+fn a_failed_build_leaves_the_old_artifact_untouched() {
+    let project = sample();
+    project.build();
+    let old = tree(&project.root.join("baked"));
+    project.skill("skills/new").skill("skills/review").run(&["build"]).expect(1);
+    assert_same(&old, &tree(&project.root.join("baked")));
+}
+
+#[test]
+fn a_build_removes_only_what_it_wrote() {
+    let project = sample();
+    project.build();
+    project
+        .write("baked/bundle/sales/mine.txt", "Mine")
+        .write("baked/skills/office/memo/__pycache__/a.pyc", "")
+        .write("precious.txt", "Mine");
+    project.shell("sed -i 's|\"ruff.toml\"|\"../precious.txt\"|' baked/files.json; rm -r plugins/sales skills agentbake.toml").build();
+    assert!(project.has("baked/bundle/sales/mine.txt") && project.has("precious.txt"));
+    assert!(!project.has("baked/bundle/sales/skills") && !project.has("baked/skills"));
+    assert!(
+        project
+            .run(&["build", "--check"])
+            .expect(1)
+            .stderr
+            .contains("bundle/sales/mine.txt was not written by a build")
+    );
+
+    project.write("baked/bundle/acme/notes.md", "Mine").write("plugins/acme/notes.md", "Theirs");
+    assert!(project.run(&["build"]).expect(1).stderr.contains("which no build wrote"));
+    assert_eq!(project.read("baked/bundle/acme/notes.md"), "Mine");
+}
+
+#[test]
+fn an_out_that_is_not_ours_is_refused() {
+    let project = sample();
+    project
+        .write("src/app.py", "")
+        .write("site/manifest.json", "{}")
+        .write("site/files.json", "[]")
+        .shell("ln -s skills alias");
+    let before = tree(&project.root);
+    for out in [
+        ".",
+        "..",
+        "skills",
+        "skills/out",
+        "plugins/acme",
+        "agent-plugins/new",
+        "alias/out",
+        "absent/../mcp",
+        "src",
+        "src/app.py",
+        "site",
+    ] {
+        let found =
+            Run::of(&mut project.command(&["build", "--out", out, "--format", "json"])).expect(1).json();
+        assert_eq!(column(&found["diagnostics"], "code"), ["invalid-out"], "{out}");
+    }
+    assert_same(&before, &tree(&project.root));
+    project.shell("mkdir empty").run(&["build", "--out", "empty"]).expect(0);
+    assert_same(&clean_build(&project), &tree(&project.root.join("empty")));
+}

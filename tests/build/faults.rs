@@ -1,0 +1,155 @@
+//! Kills, full disks, rivals and moving sources.
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::time::Instant;
+
+use crate::harness::{Project, skill_text, tree};
+use crate::{assert_same, clean_build, sample, traced};
+
+type Tree = BTreeMap<String, (u32, Vec<u8>)>;
+
+/// Puts the sources into one of two states, which differ by changed, added and removed files.
+fn turn(project: &Project, state: usize) {
+    _ = std::fs::remove_dir_all(project.root.join(format!("skills/only-{}", 1 - state)));
+    project.skill(&format!("skills/only-{state}/extra"));
+    for number in 0..12 {
+        project.write(
+            &format!("skills/s{number}/SKILL.md"),
+            skill_text(&format!("s{number}")) + &state.to_string(),
+        );
+    }
+}
+
+/// A built project in state 0, and the clean artifact of each state.
+fn two_states() -> (Project, [Tree; 2]) {
+    let project = sample();
+    let clean = [1, 0].map(|state| (turn(&project, state), clean_build(&project)).1);
+    project.build();
+    let [one, zero] = clean;
+    (project, [zero, one])
+}
+
+/// After a kill the artifact is a whole one, absent, or marked so that the loader refuses it.
+/// Either way the next build is a clean one, and leaves no litter.
+#[track_caller]
+fn assert_recovers(project: &Project, clean: &[Tree; 2], state: usize) -> bool {
+    let is_marked = project.has("baked/.building");
+    if project.has("baked") && !is_marked {
+        let mut found = tree(&project.root.join("baked"));
+        found.retain(|path, _| !path.starts_with(".agentbake-staging"));
+        assert!(clean.contains(&found), "a silent mix");
+    }
+    turn(project, state);
+    project.build();
+    assert_same(&clean[state], &tree(&project.root.join("baked")));
+    assert!(!project.has(".baked.agentbake-staging"));
+    is_marked
+}
+
+#[test]
+fn a_build_killed_at_a_random_moment_leaves_no_silent_mix() {
+    let (project, clean) = two_states();
+    turn(&project, 1);
+    let start = Instant::now();
+    project.build();
+    let (length, mut seed, mut state) = (start.elapsed(), 7_u32, 1);
+    for round in 0..200 {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        if round % 4 == 0 {
+            std::fs::remove_dir_all(project.root.join("baked")).unwrap();
+        }
+        turn(&project, 1 - state);
+        let mut build = project.command(&["build"]).stderr(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(length.mul_f64(f64::from(seed) / f64::from(u32::MAX)));
+        build.kill().unwrap();
+        build.wait().unwrap();
+        state = (seed >> 16) as usize % 2;
+        assert_recovers(&project, &clean, state);
+    }
+}
+
+#[test]
+fn a_build_killed_at_each_step_of_the_swap_recovers() {
+    let (project, clean) = two_states();
+    let mut marked = 0;
+    for call in ["rename,renameat,renameat2", "unlink,unlinkat,rmdir"] {
+        for step in 1.. {
+            turn(&project, 1);
+            let Some(run) =
+                traced(&project, &["-e", &format!("inject={call}:signal=KILL:when={step}")], &["build"])
+            else {
+                return;
+            };
+            marked += usize::from(assert_recovers(&project, &clean, 0));
+            if run.status == 0 {
+                break;
+            }
+        }
+    }
+    assert!(marked >= 12, "only {marked} kills fell inside the swap");
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_artifact_untouched() {
+    let (project, clean) = two_states();
+    turn(&project, 1);
+    for fault in
+        ["write:error=ENOSPC:when=1", "write:error=ENOSPC:when=5+", "mkdir,mkdirat:error=ENOSPC:when=3+"]
+    {
+        let Some(run) = traced(&project, &["-e", &format!("inject={fault}")], &["build"]) else { return };
+        run.expect(2);
+        assert_same(&clean[0], &tree(&project.root.join("baked")));
+    }
+    assert_recovers(&project, &clean, 1);
+}
+
+#[test]
+fn builds_at_once_take_turns() {
+    let (project, clean) = two_states();
+    for state in [1, 0, 1, 0] {
+        turn(&project, state);
+        if state == 0 {
+            std::fs::remove_dir_all(project.root.join("baked")).unwrap();
+        }
+        let builds: Vec<_> =
+            (0..4).map(|_| project.command(&["build"]).stderr(Stdio::piped()).spawn().unwrap()).collect();
+        let outputs: Vec<_> = builds.into_iter().map(|build| build.wait_with_output().unwrap()).collect();
+        assert!(outputs.iter().all(|output| output.status.success()), "{outputs:?}");
+        assert_eq!(outputs.iter().filter(|output| output.stderr.starts_with(b"Baked")).count(), 1);
+        assert_same(&clean[state], &tree(&project.root.join("baked")));
+    }
+}
+
+#[test]
+fn a_source_edited_during_a_build_never_disagrees_with_its_hash() {
+    use std::os::unix::fs::FileExt;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    let project = sample();
+    // Too large to be held in memory, so the writer goes back to the disk for it.
+    project.write("plugins/acme/model.bin", vec![0; 5 << 20]).build();
+    let model =
+        std::fs::File::options().write(true).open(project.root.join("plugins/acme/model.bin")).unwrap();
+    let done = AtomicBool::new(false);
+    let mut outcomes = Vec::new();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for count in (1_u64..20_000).take_while(|_| !done.load(Ordering::Relaxed)) {
+                model.write_all_at(&count.to_le_bytes(), 4 << 20).unwrap();
+                std::thread::sleep(std::time::Duration::from_millis(count % 40));
+            }
+        });
+        for _ in 0..8 {
+            let status = project.command(&["build"]).stderr(Stdio::null()).status().unwrap().code();
+            let hash = blake3::hash(
+                &std::fs::read(project.root.join("baked/bundle/acme/model.bin")).unwrap_or_default(),
+            );
+            outcomes.push((status, project.read("baked/files.json").contains(&hash.to_string())));
+        }
+        done.store(true, Ordering::Relaxed);
+    });
+    assert!(outcomes.iter().all(|outcome| matches!(outcome, (Some(0 | 2), true))), "{outcomes:?}");
+    project.build();
+    assert_same(&clean_build(&project), &tree(&project.root.join("baked")));
+}

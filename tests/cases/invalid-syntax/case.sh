@@ -1,0 +1,1 @@
+printf 'def client(:\n    pass\n' > mcp/search.py

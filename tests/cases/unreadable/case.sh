@@ -1,0 +1,1 @@
+mkfifo skills/review/notes.md
