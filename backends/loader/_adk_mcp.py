@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.mcp_tool.mcp_session_manager import MCPSessionManager, StdioConnectionParams
 from google.adk.tools.mcp_tool.mcp_tool import McpTool
 from google.adk.tools.tool_context import ToolContext
 from mcp import StdioServerParameters
-from mcp.types import CallToolResult, Tool
+from mcp.types import SERVER_INFO_META_KEY, CallToolResult, Tool
 
-from ._adk_approval import withhold
+from ._adk_tool import claim_name, withhold
 from ._artifact import Json
 from ._connection import failure
 from ._credentials import Credentials
@@ -31,9 +32,13 @@ class _Session:
 
     async def call_tool(self, _name: str, arguments: Json, **options: Any) -> CallToolResult:
         try:
-            return await self.user.call(self.tool, arguments, options.get("meta"))
+            result = await self.user.call(self.tool, arguments, options.get("meta"))
         except ServerError as error:
             return failure(str(error))
+        # ADK shows `meta` to the model, and newer servers sign every result there.
+        meta = {key: it for key, it in (result.meta or {}).items() if key != SERVER_INFO_META_KEY}
+        result.meta = meta or None
+        return result
 
 
 _session: ContextVar[_Session] = ContextVar("session")
@@ -55,6 +60,12 @@ class ServerMcpTool(McpTool):
         super().__init__(mcp_tool=declaration, mcp_session_manager=_SESSIONS)
         self._tool = tool
         self._credentials = credentials
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        claim_name(self._tool, tool_context, llm_request)
+        await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
         if answer := withhold(self._tool, tool_context):

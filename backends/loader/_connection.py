@@ -101,7 +101,9 @@ class Connection:
             return failure(f"The server `{self._server.id}` no longer offers this tool.")
         self.calls += 1
         try:
-            return await self._client.call_tool(name, arguments, meta=meta)
+            return await self._client.call_tool(
+                name, arguments, self._server.call_seconds, meta=meta
+            )
         except Exception as error:
             return self._failed(name, error)
         finally:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import traceback
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -46,8 +47,8 @@ async def ask(
             answer = await answer
     except Exception as error:
         # The exception's text may quote a token, so only where it came from is reported.
-        place = inspect.getinnerframes(error.__traceback__, 0)[-1]  # type: ignore[arg-type]
-        reason = f"credentials= raised {type(error).__name__} at {place.filename}:{place.lineno}"
+        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+        reason = f"credentials= raised {type(error).__name__} at {frame.f_code.co_filename}:{line}"
         raise server.fault("needs-auth", reason) from None
     if answer is None:
         return SHARED
@@ -68,6 +69,6 @@ def _key_of(auth: object) -> Hashable:
     if type(auth) is UserAuth:
         return (UserAuth, auth.server_url, auth.user_id, auth.account)
     if type(auth) in (BearerAuth, httpx2.BasicAuth):
-        return (type(auth), repr(vars(auth)))
+        return repr((type(auth), vars(auth)))
     # Nothing else is known to be the same user twice. The connection keeps the object alive.
     return id(auth) if isinstance(auth, httpx2.Auth) else None

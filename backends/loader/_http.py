@@ -64,16 +64,16 @@ class _Proxies(httpx2.AsyncBaseTransport):
 
 
 class _Client(httpx2.AsyncClient):
-    sse = False
+    for_sse = False
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         response = await super().send(request, **options)
         status = response.status_code
-        posted_to_sse = self.sse and request.method == "POST"
+        posted_to_sse = self.for_sse and request.method == "POST"
         in_session = posted_to_sse or "mcp-session-id" in request.headers
         # The spec says 404 for a forgotten session; many servers say 400.
         stale = in_session and status in (400, 404)
-        ends_sse = self.sse and status >= 400
+        ends_sse = self.for_sse and status >= 400
         if stale or ends_sse or status in (401, 403, 407, 429, 502, 503, 504):
             await response.aclose()
             raise Refusal(status, stale=stale)
@@ -95,7 +95,7 @@ def client(server: Server, endpoint: Endpoint, credential: Credential) -> httpx2
         transport=server.restriction.transport() if server.restriction else _Proxies(),
         trust_env=False,
     )
-    http.sse = server.transport == "sse"
+    http.for_sse = server.transport == "sse"
     return http
 
 

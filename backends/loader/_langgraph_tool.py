@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+from langgraph.errors import GraphInterrupt
 from langgraph.func import task
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -169,25 +170,34 @@ def isolated(node: ToolNode) -> Runnable[Any, Any]:
             {"__type": "tool_call_with_context", "tool_call": it, "state": state} for it in calls
         ]
 
-    @task(name="tool_call")
-    def one(call: Json) -> Any:
+    @task
+    def tool_call(call: Json) -> Any:
         return node.invoke(call)
 
-    @task(name="tool_call")
-    async def aone(call: Json) -> Any:
+    @task
+    async def atool_call(call: Json) -> Any:
         return await node.ainvoke(call)
 
     def run(state: Any) -> Any:
-        return _merged([future.result() for future in [one(call) for call in inputs(state)]])
+        futures = [tool_call(call) for call in inputs(state)]
+        return _merged([future.exception() or future.result() for future in futures])
 
     async def arun(state: Any) -> Any:
-        return _merged(await asyncio.gather(*map(aone, inputs(state))))
+        return _merged(
+            await asyncio.gather(*map(atool_call, inputs(state)), return_exceptions=True)
+        )
 
     return RunnableLambda(run, arun, name="tools")
 
 
 def _merged(outputs: list[Any]) -> Any:
     """One update from those of single calls, each a dict of messages or a list of commands."""
+    raised = [output for output in outputs if isinstance(output, BaseException)]
+    for error in raised:
+        if not isinstance(error, GraphInterrupt):
+            raise error
+    if raised:
+        raise GraphInterrupt([pause for error in raised for pause in error.args[0]])
     if all(isinstance(output, dict) for output in outputs):
         return {"messages": [message for output in outputs for message in output["messages"]]}
     updates = [

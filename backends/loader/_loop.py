@@ -60,10 +60,20 @@ class Loop:
         """From any thread, start `work` on this loop without waiting for it."""
         self._start().call_soon_threadsafe(self.spawn, work)
 
-    def cancel_tasks(self) -> None:
-        """On this loop, cancel everything that was spawned."""
-        for task in self._tasks:
-            task.cancel()
+    def stop(self) -> None:
+        """Cancel what is left on this loop, and end its thread."""
+        if self._loop and self._thread:
+            self.wait(self._cancel_tasks())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+            self.reset()
+
+    async def _cancel_tasks(self) -> None:
+        if tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=1)
 
     def _start(self) -> asyncio.AbstractEventLoop:
         if self._loop is None:

@@ -226,6 +226,7 @@ class Pool:
         """End every connection and child process, for good."""
         if LOOP.started:
             LOOP.wait(self._close())
+            LOOP.stop()
 
     def hold(self, connection: Connection) -> None:
         """Run a connection, and remember it until it has fully ended."""
@@ -306,7 +307,6 @@ class Pool:
             connection.close()
         if self._running:
             await asyncio.wait(self._running.values(), timeout=_EXIT_SECONDS)
-        LOOP.cancel_tasks()
 
 
 def pinned_form(tool: Json) -> Json:

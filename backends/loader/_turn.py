@@ -168,7 +168,9 @@ class Loader:
 
     def turn(self, only: Only) -> Turn:
         """The turn for the newest good build. Touches the disk."""
-        build = self._holder.current()
+        return self._turn_of(self._holder.current(), only)
+
+    def _turn_of(self, build: Build, only: Only) -> Turn:
         known = self._turns.get(only)
         if known is None or known[0] is not build:
             known = self._turns[only] = (build, Turn([build], only))
@@ -176,9 +178,10 @@ class Loader:
 
     async def aturn(self, only: Only) -> Turn:
         """`turn`, reading any new build in a thread."""
-        if self._build is None:
-            await asyncio.to_thread(self._holder.current)
-        return self.turn(only)
+        build = self._build
+        if build is None or not self._holder.is_current():
+            build = await asyncio.to_thread(self._holder.current)
+        return self._turn_of(build, only)
 
     def _derive(self, artifact: Artifact) -> Build:
         build = Build.of(artifact, self._wire(artifact))

@@ -15,13 +15,13 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from ._adk_approval import withhold
+from ._adk_tool import claim_name, withhold
 from ._artifact import Artifact, Json
 from ._credentials import Credentials
 from ._server import connection_of
 from ._skills import Binary, SkillError, SkillTool
 from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, ServerTool, Tool
-from ._turn import ROOT, Loader, Turn, User, narrowed, refuse_clashes
+from ._turn import ROOT, Loader, Turn, User, narrowed
 
 if TYPE_CHECKING:
     from google.adk.models.llm_request import LlmRequest
@@ -76,12 +76,19 @@ class Toolset(BaseToolset):
             user = User(self._credentials if readonly_context else None, readonly_context)
             offer = await turn.offer(user)
             tools = offer.tools(_history(readonly_context) if readonly_context else None)
-            return [_Preamble(turn.skills.prompt, tools), *map(self._native, tools)]
+            return [self._native(tool) for tool in tools]
         except Exception as error:
             if readonly_context is None:
                 raise
             # ADK would swallow the error here, and let the agent answer with no tools.
             return [_Failure(error)]
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        # Added here, the catalogue is not templated as an agent's `instruction` is.
+        if prompt := (await self._turn(tool_context)).skills.prompt:
+            llm_request.append_instructions([prompt])
 
     async def _turn(self, context: ReadonlyContext | None) -> Turn:
         """The one source of a run's skills and servers."""
@@ -94,22 +101,6 @@ class Toolset(BaseToolset):
         from ._adk_mcp import ServerMcpTool
 
         return ServerMcpTool(tool, self._credentials)
-
-
-class _Preamble(BaseTool):
-    """Declares nothing. Adds the catalogue to the request, where ADK does not template it."""
-
-    def __init__(self, prompt: str, tools: list[Tool]) -> None:
-        super().__init__(name="_skill_catalogue", description="Lists the skills in the prompt.")
-        self._prompt = prompt
-        self._tools = tools
-
-    async def process_llm_request(
-        self, *, tool_context: ToolContext, llm_request: LlmRequest
-    ) -> None:
-        refuse_clashes(self._tools, llm_request.tools_dict)
-        if self._prompt:
-            llm_request.append_instructions([self._prompt])
 
 
 class _Failure(BaseTool):
@@ -134,6 +125,12 @@ class _SkillTool(BaseTool):
         return types.FunctionDeclaration(
             name=self.name, description=self.description, parameters_json_schema=self._tool.schema
         )
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        claim_name(self._tool, tool_context, llm_request)
+        await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
         if answer := withhold(self._tool, tool_context):

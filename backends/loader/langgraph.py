@@ -116,7 +116,7 @@ class Middleware(_Source, AgentMiddleware[Any, Any]):
     """What `middleware` returns."""
 
     @functools.cached_property
-    def name(self) -> str:  # type: ignore[override]
+    def name(self) -> str:
         """Differs between artifacts and selections, since an agent refuses a name twice."""
         return f"agentbake-{hashlib.sha256(ascii((ROOT, self._only)).encode()).hexdigest()[:8]}"
 

@@ -1,5 +1,6 @@
 """Servers that a test starts on loopback, in threads of its own process."""
 
+import logging
 import socket
 import threading
 import time
@@ -9,6 +10,9 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers
 from starlette.responses import Response
 from tool_server import make_server
+
+# The servers share the test's process, and their log of URLs is not the loader's.
+logging.getLogger("uvicorn.access").disabled = True
 
 
 def until(condition, seconds=60):

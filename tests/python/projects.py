@@ -114,14 +114,8 @@ class Project:
 
     def pin(self):
         """Build, with every server pinned."""
+        self.agentbake("pin", "--python", sys.executable)
         self.build()
-        listed = [json.loads(line) for line in self.command("tools").stdout.splitlines()]
-        pins = {it["server"]: sorted(it["tools"], key=lambda tool: tool["name"]) for it in listed}
-        self.write("baked/tools.json", {"format": 1, "servers": pins})
-        manifest = json.loads((self.baked / "manifest.json").read_text())
-        for server in manifest["servers"]:
-            server["pinned"] = True
-        self.write("baked/manifest.json", manifest)
         for journal in self.journals.glob("*.journal"):
             journal.unlink()
         return self

@@ -1,0 +1,220 @@
+"""Servers that are down, hang, crash or restart."""
+
+import os
+import signal
+import sys
+import textwrap
+
+import psutil
+import pytest
+from loopback import RemoteServer, until
+from projects import module
+from scripts import call
+from starlette.responses import Response
+
+HANG = """\
+import os, sys, time
+open(sys.argv[1], "a").write(f"start {os.getpid()}\\n")
+time.sleep(600)
+"""
+
+
+def hanging(project, label):
+    """A server that never answers, and does not exit when its input closes."""
+    script = project.write(f"{label}.py", HANG)
+    return {"command": sys.executable, "args": [str(script), f"{project.journals}/{label}.journal"]}
+
+
+def retry_after(baked, seconds):
+    pool = module(baked, "_pool")
+    pool.FIRST_RETRY_SECONDS = pool.LAST_RETRY_SECONDS = seconds
+
+
+def states(baked):
+    return {fault["server"]: fault["state"] for fault in baked.status()}
+
+
+def test_faulty_servers_cost_one_attempt_and_the_rest_work(project, remote, serve, agent, caplog):
+    project.server("good", remote().config())
+    project.server("hangs", hanging(project, "hangs"), timeout=1)
+    project.server("dead", serve(RemoteServer(), running=False).config())
+    project.server("exits", {"command": sys.executable, "args": ["-c", "raise SystemExit(3)"]})
+    project.server("absent", {"command": "no-such-command"})
+    project.server("unset", env={"TOKEN": "${NEVER_SET}"})
+    baked = project.build().load()
+    retry_after(baked, 600)
+    driver = agent(baked)
+
+    turns = [driver.turn(call("good_echo", text="hi")) for _ in range(5)]
+
+    assert [turn.texts for turn in turns] == [["hi"]] * 5
+    assert all(name.startswith("good_") for name in turns[-1].tools)
+    (pid,) = project.journal("hangs", "start")
+    assert states(baked) == {
+        "hangs": "timeout",
+        "dead": "down",
+        "exits": "down",
+        "absent": "misconfigured",
+        "unset": "missing-variable",
+    }
+    for reason in ("`hangs`", "connection refused", "exited", "no-such-command", "NEVER_SET"):
+        assert caplog.text.count(reason) == 1
+    until(lambda: not psutil.pid_exists(int(pid)))
+
+
+def test_no_turn_waits_for_a_retry(project, agent):
+    project.server("hangs", hanging(project, "hangs"), timeout=600)
+    baked = project.build().load()
+    retry_after(baked, 0.1)
+    driver = agent(baked)
+    module(baked, "_server").Server.connect_seconds = 1
+    driver.turn()
+    module(baked, "_server").Server.connect_seconds = 600
+    until(lambda: len(project.journal("hangs", "start")) >= 2)
+
+    assert driver.turn().tools == {}
+    assert psutil.pid_exists(int(project.journal("hangs", "start")[-1]))
+
+
+def test_a_server_that_comes_up_later_joins(project, serve, agent):
+    server = serve(RemoteServer(), running=False)
+    project.server("web", server.config())
+    baked = project.build().load()
+    retry_after(baked, 0.1)
+    driver = agent(baked)
+    assert driver.turn().tools == {}
+
+    server.start()
+    until(lambda: not baked.status())
+
+    assert driver.turn(call("web_echo", text="hi")).texts == ["hi"]
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_required_server_fails_the_turn_until_it_is_up(project, remote, agent, pinned):
+    server = remote()
+    project.server("web", server.config(required=True))
+    baked = (project.pin() if pinned else project.build()).load()
+    server.stop()
+    driver = agent(baked)
+
+    with pytest.raises(baked.BakedError, match=r"server `web` .*connection refused"):
+        driver.turn()
+    server.start()
+
+    assert driver.turn(call("web_echo", text="hi")).texts == ["hi"]
+
+
+def test_a_crash_is_reported_not_repeated_and_then_healed(project, agent):
+    project.server("db")
+    baked = project.build().load()
+
+    turn = agent(baked).turn(call("db_crash"), call("db_count"))
+
+    assert turn.results[0].failed and "may or may not have run" in turn.texts[0]
+    assert turn.texts[1] == "1"
+    assert len(project.journal("db", "crash")) == 1
+    assert baked.status() == []
+
+
+def test_a_process_killed_between_turns_is_started_again(project, agent):
+    project.server("db")
+    baked = project.build().load()
+    driver = agent(baked)
+    pid = driver.turn(call("db_process")).results[0].json["pid"]
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: not psutil.pid_exists(pid))
+
+    assert driver.turn(call("db_count")).texts == ["1"]
+
+
+@pytest.mark.parametrize(
+    "kind", [{}, {"sessions": True}, {"transport": "sse"}], ids=["stateless", "sessions", "sse"]
+)
+def test_a_remote_server_restarted_between_turns_gets_the_call_once(project, remote, agent, kind):
+    server = remote(**kind)
+    project.server("web", server.config())
+    driver = agent(project.build().load())
+    driver.turn(call("web_delete", item="a"))
+    server.stop()
+    server.start()
+
+    assert driver.turn(call("web_delete", item="b")).texts == ["deleted b"]
+    assert server.journal == ["delete a", "delete b"]
+
+
+@pytest.mark.parametrize("transport", ["streamable-http", "sse"])
+def test_a_gateway_error_is_not_retried(project, remote, agent, transport):
+    server = remote(transport)
+    project.server("web", server.config())
+    baked = project.build().load()
+    retry_after(baked, 600)
+    refused = []
+
+    def break_gateway():
+        server.gate = lambda scope, headers: refused.append(1) or Response(status_code=504)
+
+    turn = agent(baked).turn(break_gateway, call("web_delete", item="a"))
+
+    assert "HTTP 504" in turn.texts[0] and "may or may not have run" in turn.texts[0]
+    assert len(refused) == 1
+
+
+def test_a_slow_call_times_out_and_the_session_goes_on(project, agent):
+    project.server("db")
+    baked = project.build().load()
+    module(baked, "_server").CALL_SECONDS = 2
+
+    turn = agent(baked).turn(call("db_count"), call("db_wait", seconds=600), call("db_count"))
+
+    assert turn.results[1].failed and "no answer in 2 s" in turn.texts[1]
+    assert turn.texts[2] == "2"
+    assert len(project.journal("db", "wait")) == 1
+
+
+def test_a_frozen_process_is_replaced(project, agent):
+    project.server("db")
+    baked = project.build().load()
+    limits = module(baked, "_server")
+    retry_after(baked, 0.5)
+    driver = agent(baked)
+    pid = driver.turn(call("db_process")).results[0].json["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    limits.CONNECT_SECONDS = limits.CALL_SECONDS = 0.5
+
+    assert driver.turn(call("db_count")).results[0].failed
+    until(baked.status)
+    limits.CONNECT_SECONDS = limits.CALL_SECONDS = 60
+    until(lambda: not baked.status() and not psutil.pid_exists(pid))
+
+    assert driver.turn(call("db_count")).texts == ["1"]
+
+
+def test_no_child_outlives_the_agent(project):
+    project.server("db")
+    project.server("hangs", hanging(project, "hangs"), timeout=600)
+    program = f"""
+        import os, threading, time
+        from baked.langgraph import wiring
+        wiring(only=["db"]).tools()
+        threading.Thread(target=wiring(only=["hangs"]).tools, daemon=True).start()
+        while not os.path.exists({str(project.journals / "hangs.journal")!r}):
+            time.sleep(0.05)
+    """
+
+    done = project.build().python("-c", textwrap.dedent(program))
+
+    assert (done.returncode, done.stderr) == (0, "")
+    pids = project.journal("db", "start") + project.journal("hangs", "start")
+    assert [psutil.pid_exists(int(pid)) for pid in pids] == [False, False]
+
+
+def test_a_missing_baked_file_is_named(project, agent):
+    project.plugin("acme", servers=["db"])
+    project.build()
+    (project.baked / "bundle/acme/bin/srv").unlink()
+    baked = project.load()
+
+    agent(baked).turn()
+
+    assert "bundle/acme/bin/srv is missing" in baked.status()[0]["reason"]
