@@ -9,6 +9,10 @@ use std::process::ExitCode;
 use agentbake_ir::text::printable;
 use clap::{Parser, Subcommand};
 
+// A build makes many small allocations on several threads, where the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Compiles an agent's plugins, MCP servers and skills for Google ADK and LangGraph.
 #[derive(Parser)]
 #[command(name = "agentbake", version)]
@@ -22,9 +26,16 @@ enum Command {
     Build(commands::build::Args),
     Check(commands::check::Args),
     List(commands::list::Args),
+    Graph(commands::graph::Args),
+    Report(commands::report::Args),
+    Diff(commands::diff::Args),
+    Plugins(commands::plugins::Args),
+    #[command(hide = true)]
+    Attach(commands::plugins::Attach),
     Pin(commands::pin::Args),
     Doctor(commands::doctor::Args),
     Login(commands::login::Args),
+    Init(commands::init::Args),
     Explain(commands::explain::Args),
     Completions(commands::completions::Args),
 }
@@ -34,9 +45,15 @@ fn main() -> ExitCode {
         Command::Build(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::List(args) => args.run(),
+        Command::Graph(args) => args.run(),
+        Command::Report(args) => args.run(),
+        Command::Diff(args) => args.run(),
+        Command::Plugins(args) => args.run(),
+        Command::Attach(args) => args.run(),
         Command::Pin(args) => args.run(),
         Command::Doctor(args) => args.run(),
         Command::Login(args) => args.run(),
+        Command::Init(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Completions(args) => args.run(),
     };

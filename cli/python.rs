@@ -64,6 +64,8 @@ impl Python {
         match status.code() {
             Some(0) => Ok(Verdict::Fine),
             Some(1) => Ok(Verdict::Faults),
+            // Wrong usage, which it has explained.
+            Some(2) => std::process::exit(2),
             _ => Err(Error::Usage(format!("the loader ended with {status}"))),
         }
     }

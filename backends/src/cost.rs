@@ -3,7 +3,7 @@
 use std::fmt;
 
 use agentbake_ir::text::counted;
-use agentbake_ir::{Project, Server, Tool};
+use agentbake_ir::{Contents, Project, Server, Tool};
 use serde::Serialize;
 
 /// The room for the catalogue's lines: the loader's 8,000 bytes, less its introduction.
@@ -25,21 +25,33 @@ pub struct PromptCost {
 
 impl PromptCost {
     pub fn of(project: &Project) -> Self {
-        let listed = project.skills().map(|skill| skill.item).filter(|skill| !skill.hidden);
-        let catalogue_bytes = listed
-            .map(|skill| "- : \n".len() + skill.name.value.as_str().len() + skill.description.value.len())
-            .sum();
+        let catalogue_bytes = project.contents().map(|contents| catalogue_bytes(contents.item)).sum();
         let tools: Vec<&Tool> =
             project.servers().flat_map(|server| Server::exposed_tools(server.item)).collect();
         Self {
             catalogue_bytes,
             catalogue_in_prompt: catalogue_bytes <= CATALOGUE_BYTES,
             pinned_tools: tools.len(),
-            pinned_tool_bytes: tools.iter().map(|tool| tool.definition.to_string().len()).sum(),
+            pinned_tool_bytes: project.contents().map(|contents| tool_bytes(contents.item)).sum(),
             tools_in_prompt: tools.len() <= project.tool_budget as usize,
             unpinned_servers: project.servers().filter(|server| server.item.pin.is_none()).count(),
         }
     }
+}
+
+/// The share of the catalogue of one plugin, or of the project's own skills.
+pub(crate) fn catalogue_bytes(contents: &Contents) -> usize {
+    let listed = contents.skills.iter().filter(|skill| !skill.hidden);
+    listed.map(|skill| "- : \n".len() + skill.name.value.as_str().len() + skill.description.value.len()).sum()
+}
+
+pub(crate) fn tool_bytes(contents: &Contents) -> usize {
+    contents
+        .servers
+        .iter()
+        .flat_map(Server::exposed_tools)
+        .map(|tool| tool.definition.to_string().len())
+        .sum()
 }
 
 impl fmt::Display for PromptCost {

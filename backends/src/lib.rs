@@ -2,12 +2,16 @@
 //! does no I/O: the compiler writes what [`plan`] returns.
 
 pub mod adk;
+pub mod conceal;
 pub mod cost;
+pub mod diagram;
+pub mod diff;
 pub mod files;
 pub mod langgraph;
 mod loader;
 pub mod manifest;
 pub mod naming;
+pub mod report;
 pub mod tools;
 pub mod wiring;
 

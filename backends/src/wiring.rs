@@ -81,6 +81,18 @@ impl fmt::Display for Text {
 }
 
 impl Connection {
+    /// The host variables that it refers to.
+    pub(crate) fn variables(&self) -> Vec<String> {
+        let texts: Vec<&Text> = match self {
+            Self::Local { command, args, env, cwd } => {
+                [command, cwd].into_iter().chain(args).chain(env.values()).collect()
+            }
+            Self::Remote { url, headers } => std::iter::once(url).chain(headers.values()).collect(),
+        };
+        let templates = Vec::from_iter(texts.into_iter().map(Template::from));
+        templates.iter().flat_map(Template::variables).map(|(name, _)| name.to_owned()).collect()
+    }
+
     pub fn new(server: Owned<'_, ir::Server>) -> Self {
         let text = |value: &ir::Spanned<Template>| Text::from(&value.value);
         let connection = &server.item.connection;

@@ -3,11 +3,16 @@
 pub mod build;
 pub mod check;
 pub mod completions;
+pub mod diff;
 pub mod doctor;
 pub mod explain;
+pub mod graph;
+pub mod init;
 pub mod list;
 pub mod login;
 pub mod pin;
+pub mod plugins;
+pub mod report;
 mod watch;
 
 use std::path::PathBuf;

@@ -221,6 +221,16 @@ pub fn masked(text: &str) -> String {
     mask(text, ranges(text))
 }
 
+/// `text` for a reviewer. Prose, which has no `name`, loses only what has a credential's shape. The
+/// value of a header, variable or flag also loses what a name gives away.
+pub fn concealed(name: Option<&str>, text: &str) -> String {
+    match name {
+        None => mask(text, shaped(text).map(|found| found.range)),
+        Some(name) if is_secret_name(name) && !is_stand_in(text) && !text.contains("${") => "*".repeat(8),
+        Some(_) => masked(text),
+    }
+}
+
 pub fn ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     shaped(text).map(|found| found.range).chain(named(text).into_iter().map(|found| found.range))
 }

@@ -4,6 +4,7 @@
 mod code;
 mod diagnostic;
 mod file;
+pub mod graph;
 mod name;
 mod project;
 mod server;

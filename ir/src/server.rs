@@ -78,9 +78,13 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// Only where its server says so: MCP assumes it of a tool without hints, which is most tools.
     pub fn is_destructive(&self) -> bool {
-        let hints = &self.definition["annotations"];
+        Self::marks_destructive(&self.definition)
+    }
+
+    /// Only where the server says so: MCP assumes it of a tool without hints, which is most tools.
+    pub fn marks_destructive(definition: &serde_json::Value) -> bool {
+        let hints = &definition["annotations"];
         hints["destructiveHint"] == true && hints["readOnlyHint"] != true
     }
 }

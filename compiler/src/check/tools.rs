@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{config, suggest};
 
-/// The most tools that OpenAI takes in one request. Other providers take at least as many.
+/// The most tools that OpenAI takes in one request.
 const PROVIDER_LIMIT: usize = 128;
 
 pub fn check(project: &Project, budget: u32) -> Vec<Diagnostic> {

@@ -74,6 +74,15 @@ impl Scrubber {
     pub fn text(&self, text: &str, is_prose: bool) -> String {
         let mut ranges: Vec<_> = secret::shaped(text).map(|found| found.range).collect();
         ranges.retain(|range| !secret::is_secret_name(&text[range.clone()]));
+        // The token from `login` is in no variable, so only its scheme gives it away.
+        ranges.extend(text.match_indices("Bearer ").filter_map(|(at, scheme)| {
+            let start = at + scheme.len();
+            let mut runs =
+                text[start..].split(|c: char| !c.is_ascii_alphanumeric() && !"-._~+/=".contains(c));
+            let token = runs.next()?.trim_end_matches('.');
+            let is_placeholder = !token.contains(char::is_lowercase) && !token.contains(char::is_numeric);
+            (token.len() >= RANDOM_RUN && !is_placeholder).then(|| start..start + token.len())
+        }));
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         for secret in &self.secrets {
             let may_be_word = secret.len() < UNMISTAKABLE && secret.chars().all(char::is_alphabetic);

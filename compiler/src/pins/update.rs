@@ -206,5 +206,5 @@ fn drift(old: &Pin, new: &Pin) -> Vec<String> {
         (None, _) => Some(format!("added `{name}`")),
     });
     let moved = old.connection.value != new.connection.value;
-    moved.then(|| "has another connection".to_owned()).into_iter().chain(tools).collect()
+    moved.then(|| "its connection has changed".to_owned()).into_iter().chain(tools).collect()
 }

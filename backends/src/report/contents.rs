@@ -1,0 +1,112 @@
+//! The part of the page for one plugin, or for the project's own skills and servers.
+
+use agentbake_ir::graph::Kind;
+use agentbake_ir::text::{counted, printable_json};
+use agentbake_ir::{Contents, Owned, Server, Skill, Spanned, Tool};
+
+use super::{Page, anchor, badge};
+use crate::conceal::command_line;
+use crate::wiring::{Approve, Connection};
+
+/// A plugin is shown even when it gives the agent nothing.
+pub fn is_empty(contents: Owned<'_, Contents>) -> bool {
+    contents.plugin.is_none() && contents.item.skills.is_empty() && contents.item.servers.is_empty()
+}
+
+impl Page<'_> {
+    pub(super) fn contents(&self, contents: Owned<'_, Contents>) -> String {
+        let Owned { plugin, item } = contents;
+        if is_empty(contents) {
+            return String::new();
+        }
+        let (id, title, about) = match plugin {
+            None => (anchor(Kind::Project, ""), "This project".to_owned(), String::new()),
+            Some(plugin) => (
+                anchor(Kind::Plugin, plugin.name.value.as_str()),
+                format!(
+                    r#"{} <span class="version">{}</span>{}"#,
+                    self.plain(plugin.name.value.as_str()),
+                    self.plain(plugin.version.as_deref().unwrap_or_default()),
+                    badge(true, "plugin", plugin.format.title())
+                ),
+                self.text(plugin.description.as_deref().unwrap_or_default()),
+            ),
+        };
+        format!(
+            "<section class=\"card group\" id=\"{id}\" data-scope=\"{}\"><header><div class=\"item\"><h3>{title}</h3> <p>{about}</p></div><span class=\"aside\">{}, {}</span></header>\n{}{}</section>\n",
+            self.plain(contents.plugin_name().unwrap_or_default()),
+            counted(item.skills.len(), "skill"),
+            counted(item.servers.len(), "server"),
+            String::from_iter(item.servers.iter().map(|item| self.server(Owned { plugin, item }))),
+            String::from_iter(item.skills.iter().map(|skill| self.skill(skill))),
+        )
+    }
+
+    fn skill(&self, skill: &Skill) -> String {
+        format!(
+            "<div class=\"item row\" data-kind=\"skill\"><div><code class=\"name skill\">{}</code>{}{}</div> <p>{}</p></div>\n",
+            self.plain(skill.name.value.as_str()),
+            badge(skill.hidden, "", "by name only"),
+            badge(skill.scripts, "warning", "runs scripts"),
+            self.text(&skill.description.value)
+        )
+    }
+
+    fn server(&self, owned: Owned<'_, Server>) -> String {
+        let (id, server, conceal) = (owned.id(), owned.item, self.conceal);
+        let (target, word, pairs) = match Connection::new(owned) {
+            Connection::Local { command, args, env, .. } => {
+                (("runs", command_line(&command, &args, conceal)), "env", env)
+            }
+            Connection::Remote { url, headers } => {
+                (("url", conceal(Some(""), &url.to_string())), "header", headers)
+            }
+        };
+        let sign = if word == "env" { "=" } else { ": " };
+        let pairs = pairs
+            .iter()
+            .map(|(name, value)| (word, format!("{name}{sign}{}", conceal(Some(name), &value.to_string()))));
+        let list = |names: &[Spanned<String>]| {
+            Vec::from_iter(names.iter().map(|name| name.value.as_str())).join(", ")
+        };
+        let settings = [
+            ("in", server.connection.cwd().map(|cwd| cwd.value.to_string())),
+            ("allow-env", (!server.allow_env.is_empty()).then(|| server.allow_env.join(", "))),
+            ("tools", server.policy.tools.as_deref().map(|names| format!("only [{}]", list(names)))),
+            (
+                "approve",
+                match Approve::new(server.policy.approve.as_ref()) {
+                    Approve::All(all) => all.then(|| "every tool".to_owned()),
+                    Approve::Tools(names) => Some(names.join(", ")),
+                },
+            ),
+        ];
+        let settings = settings.into_iter().filter_map(|(term, value)| Some((term, value?)));
+        let facts = std::iter::once(target).chain(pairs).chain(settings);
+        format!(
+            "<div class=\"group\" id=\"{}\" data-scope=\"{name}\"><div class=\"item row lead\" data-kind=\"server\"><div><code class=\"name server\">{name}</code>{}{}{}</div> <dl>{}</dl></div>\n{}</div>",
+            anchor(Kind::Server, &id),
+            badge(true, "", server.connection.transport().name()),
+            badge(server.pin.is_none(), "warning", "not pinned"),
+            badge(server.policy.required == Some(true), "", "required"),
+            String::from_iter(
+                facts.map(|(term, value)| format!("<dt>{term}</dt> <dd>{}</dd> ", self.plain(&value)))
+            ),
+            String::from_iter(server.exposed_tools().map(|tool| self.tool(server, tool))),
+            name = self.plain(&id),
+        )
+    }
+
+    fn tool(&self, server: &Server, tool: &Tool) -> String {
+        let definition = &tool.definition;
+        format!(
+            "<div class=\"item row\" data-kind=\"tool\"><div><code class=\"name tool\">{}</code>{}{}{}</div> <div><p>{}</p> <details><summary></summary><pre>{}</pre></details></div></div>\n",
+            self.plain(&self.tool_names[&std::ptr::from_ref(tool)]),
+            badge(server.needs_approval(tool), "approval", "needs approval"),
+            badge(tool.is_destructive(), "danger", "destructive"),
+            badge(definition["annotations"]["readOnlyHint"] == true, "", "read-only"),
+            self.text(definition["description"].as_str().unwrap_or_default()),
+            self.text(&printable_json(&definition["inputSchema"])),
+        )
+    }
+}

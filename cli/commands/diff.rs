@@ -1,0 +1,56 @@
+use std::path::PathBuf;
+
+use agentbake_backends::diff::{self, Risk};
+use agentbake_compiler::baked;
+use agentbake_compiler::secret::concealed;
+
+use super::{Outcome, Verdict};
+use crate::render;
+
+/// Show what came, went or changed between two artifacts, the riskiest first
+#[derive(clap::Args)]
+pub struct Args {
+    /// The earlier artifact
+    old: PathBuf,
+    /// The later artifact
+    new: PathBuf,
+    /// How to print the changes
+    #[arg(long, value_enum, default_value = "text")]
+    format: View,
+    /// Exit with 1 if a change has this risk or a higher one
+    #[arg(long, value_enum, value_name = "RISK")]
+    fail_on: Option<Threshold>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum View {
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Threshold {
+    Low,
+    Medium,
+    High,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let changes = diff::changes(&baked::read(&self.old)?, &baked::read(&self.new)?, concealed);
+        match self.format {
+            View::Text => render::print(&diff::text(&changes)),
+            View::Markdown => render::print(&diff::markdown(&changes)),
+            View::Json => render::print_json(&serde_json::json!({ "changes": changes })),
+        }
+        let threshold = self.fail_on.map(|threshold| match threshold {
+            Threshold::Low => Risk::Low,
+            Threshold::Medium => Risk::Medium,
+            Threshold::High => Risk::High,
+        });
+        let fails = threshold.is_some_and(|threshold| changes.iter().any(|change| change.risk >= threshold));
+        Ok(if fails { Verdict::Faults } else { Verdict::Fine })
+    }
+}

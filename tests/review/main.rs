@@ -1,0 +1,48 @@
+//! Pins as a build reads them, and the commands that show an agent to a reviewer.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod diff;
+mod graph;
+mod pins;
+
+use harness::Project;
+use serde_json::{Map, Value, json};
+
+fn tool(name: &str, description: &str) -> Value {
+    json!({"name": name, "description": description, "inputSchema": {"type": "object"}})
+}
+
+fn destructive(name: &str) -> Value {
+    json!({"name": name, "annotations": {"destructiveHint": true}, "inputSchema": {"type": "object"}})
+}
+
+/// Declares an own server that runs `<name>-server`.
+fn declare(project: &Project, name: &str) {
+    project.write(&format!("mcp/{name}.json"), json!({"command": format!("{name}-server")}).to_string());
+}
+
+/// Declares and pins servers, given their tools by name. The fingerprint is worked out here as
+/// format 1 defines it, since nothing may be started.
+fn pin(project: &Project, servers: Value) {
+    let mut pins = Map::new();
+    for (name, tools) in servers.as_object().unwrap() {
+        declare(project, name);
+        let declared = format!(r#"["stdio",["{name}-server"],[],[],null,[]]"#);
+        let connection = &blake3::hash(declared.as_bytes()).to_hex()[..32];
+        pins.insert(name.clone(), json!({"connection": connection, "tools": tools}));
+    }
+    project.write("tools.lock", format!("{:#}\n", json!({"format": 1, "servers": pins})));
+}
+
+/// A package whose servers hold literal credentials that only their names give away.
+fn leaky(project: &Project, secret: &str) {
+    project.package(
+        "leaky",
+        json!({
+            "local": {"type": "stdio", "command": "srv", "args": ["--password", secret], "env": {"DB_PASSWORD": secret}},
+            "remote": {"type": "streamable-http", "url": format!("https://a.example/mcp?api_key={secret}"), "headers": {"X-Api-Key": secret}},
+        }),
+    );
+}
