@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use agentbake_compiler::{Built, Mode, Options, Result, build};
 use agentbake_ir::Backend;
@@ -39,18 +40,27 @@ pub fn backend_parser() -> impl TypedValueParser<Value = Backend> {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        if self.watch {
-            return watch::run(&self.input.folder, || Ok(self.once()?.1.compilation.sources));
+        if !self.watch {
+            let (verdict, built) = self.once(None)?;
+            // The process is about to end, which frees a large project sooner than dropping it.
+            std::mem::forget(built);
+            return Ok(verdict);
         }
-        Ok(self.once()?.0)
+        let mut verified = None;
+        watch::run(&self.input.folder, || {
+            let (verdict, built) = self.once(verified)?;
+            verified = (verdict == Verdict::Fine).then(SystemTime::now).or(verified);
+            Ok(built.compilation.sources)
+        })
     }
 
-    fn once(&self) -> Result<(Verdict, Built)> {
+    fn once(&self, verified: Option<SystemTime>) -> Result<(Verdict, Built)> {
         let options = Options {
             backends: self.backend.clone(),
             out: self.out.clone(),
             strict: self.strict,
             keep_going: self.keep_going,
+            verified,
             ..Options::default()
         };
         let built = build(&self.input.folder, &options, if self.check { Mode::Check } else { Mode::Write })?;

@@ -19,7 +19,7 @@ const QUIET: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_millis(500);
 
 /// Calls `build` now and after each change. It returns the folders that it read.
-pub fn run(folder: &Path, build: impl Fn() -> Result<Vec<PathBuf>>) -> Outcome {
+pub fn run(folder: &Path, mut build: impl FnMut() -> Result<Vec<PathBuf>>) -> Outcome {
     let project = folder.canonicalize().during("open", folder)?;
     let failed = |error: notify::Error| Error::Usage(format!("cannot watch `{}`: {error}", folder.display()));
     let (sender, changes) = mpsc::channel();

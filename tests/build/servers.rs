@@ -180,9 +180,10 @@ fn a_folder_plugin_needs_a_skill_and_a_server_unless_it_is_empty() {
     let project = Project::new();
     project.skill("skills/a").write("plugins/empty/.gitkeep", "").write("plugins/README.md", "Ours");
     assert_eq!(project.build()["plugins"], json!([]));
+    project.write("plugins/my_sales/mcp/_server.py", "");
     project.write("plugins/my_sales/mcp/crm.json", r#"{"command": "python", "args": ["mcp/_server.py"]}"#);
     assert_eq!(project.faults(), ["error invalid-folder-plugin"]);
-    project.skill("plugins/my_sales/skills/quote").write("plugins/my_sales/mcp/_server.py", "");
+    project.skill("plugins/my_sales/skills/quote");
     let manifest = project.build();
     assert_eq!(column(&manifest["servers"], "id"), ["my_sales/crm"]);
     assert_eq!(manifest["servers"][0]["connection"]["cwd"], json!([{"ref": "plugin_root"}]));

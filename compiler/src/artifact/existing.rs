@@ -1,26 +1,36 @@
 //! What the output folder holds now, and how that differs from a plan.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs::Metadata;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use agentbake_backends::{BUILDING, files};
 use agentbake_ir::{Content, File};
 use rayon::prelude::*;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::write::STAGING;
-use crate::source::{litter, read_small};
-use crate::{During, Result, limits, paths, platform};
+use crate::source::{bytes, litter};
+use crate::{During, Result, paths, platform};
 
 #[derive(Default)]
 pub struct Existing {
     root: PathBuf,
-    /// Everything but folders and litter. No link is followed, so nothing outside is ever touched.
-    files: BTreeMap<String, Metadata>,
+    /// Everything but folders and litter, sorted by path. No link is followed, so nothing outside
+    /// is ever touched.
+    files: Vec<Found>,
     pub present: bool,
     /// The paths that an unfinished build was about to write or remove.
     unfinished: Option<Vec<String>>,
+}
+
+struct Found {
+    path: String,
+    /// `None` for anything but a regular file.
+    size: Option<u64>,
+    /// `None` where the system has no run bit.
+    executable: Option<bool>,
+    touched: SystemTime,
 }
 
 pub struct Changes<'a> {
@@ -39,51 +49,60 @@ impl Existing {
         if !root.is_dir() {
             return Ok(existing);
         }
-        let list = |start: &Path, depth| -> Result<Vec<_>> {
-            let is_ours = |entry: &walkdir::DirEntry| {
-                entry.file_name().to_str().is_none_or(|name| name != STAGING && !litter::is_litter(name))
-            };
-            let entries = WalkDir::new(start).min_depth(1).max_depth(depth).into_iter().filter_entry(is_ours);
-            let entries = entries.filter(|entry| {
-                !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir() && entry.depth() < depth)
-            });
-            entries
-                .map(|entry| {
-                    entry
-                        .and_then(|entry| Ok((entry.metadata()?, entry.into_path())))
-                        .map_err(Into::into)
-                        .during("read", start)
-                })
-                .collect()
-        };
         // Each plugin and each own skill is a folder two levels down, and is listed in parallel.
-        let (folders, top): (Vec<_>, Vec<_>) =
-            list(root, 2)?.into_iter().partition(|(metadata, _)| metadata.is_dir());
-        let below: Vec<_> =
-            folders.par_iter().map(|(_, folder)| list(folder, usize::MAX)).collect::<Result<_>>()?;
-        let relative = |(metadata, path): (Metadata, PathBuf)| {
-            let path = path.strip_prefix(root).unwrap_or(&path);
-            (paths::portable(path).unwrap_or_else(|| path.to_string_lossy().into_owned()), metadata)
-        };
-        existing.files = top.into_iter().chain(below.into_iter().flatten()).map(relative).collect();
-        if existing.files.remove(BUILDING).is_some() {
+        let (top, folders) = list(root, root, 2).during("read", root)?;
+        let below =
+            folders.par_iter().map(|folder| Ok(list(root, folder, usize::MAX).during("read", folder)?.0));
+        existing.files =
+            top.into_iter().chain(below.collect::<Result<Vec<_>>>()?.into_iter().flatten()).collect();
+        existing.files.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        if existing.get(BUILDING).is_some() {
+            existing.files.retain(|found| found.path != BUILDING);
             existing.unfinished = Some(existing.json(BUILDING).unwrap_or_default());
         }
         Ok(existing)
+    }
+
+    fn get(&self, path: &str) -> Option<&Found> {
+        self.files
+            .binary_search_by(|found| found.path.as_str().cmp(path))
+            .ok()
+            .map(|index| &self.files[index])
     }
 
     fn json<T: serde::de::DeserializeOwned>(&self, path: &str) -> Option<T> {
         serde_json::from_slice(&std::fs::read(self.root.join(path)).ok()?).ok()
     }
 
-    /// The error completes the sentence "the folder …".
-    pub fn compare<'a>(&'a self, plan: &'a [File]) -> Result<Changes<'a>, String> {
+    /// Files untouched since `verified` are taken to be as `files.json` lists them; all others are
+    /// read. The error completes the sentence "the folder …".
+    pub fn compare<'a>(
+        &'a self,
+        plan: &'a [File],
+        verified: Option<SystemTime>,
+    ) -> Result<Changes<'a>, String> {
         if self.present && !self.root.is_dir() {
             return Err("is not a folder".to_owned());
         }
-        let write: Vec<&File> = plan.par_iter().filter(|file| !self.holds(file)).collect();
+        let read_listing = || {
+            let entries = self.json::<files::Files>(files::PATH)?.files.into_iter();
+            Some(
+                entries
+                    .map(|entry| (entry.path, blake3::Hash::from_hex(entry.blake3).ok()))
+                    .collect::<HashMap<_, _>>(),
+            )
+        };
+        let is_untouched = |path: &str| {
+            self.get(path).zip(verified).is_some_and(|(found, verified)| found.touched <= verified)
+        };
+        let trusted = is_untouched(files::PATH).then(read_listing).flatten();
+        let known_hash = |path: &str| *trusted.as_ref().filter(|_| is_untouched(path))?.get(path)?;
+
+        let write: Vec<&File> =
+            plan.par_iter().filter(|file| !self.holds(file, known_hash(&file.path))).collect();
         let planned = |path: &&str| plan.binary_search_by(|file| file.path.as_str().cmp(path)).is_ok();
-        let others: Vec<&str> = self.files.keys().map(String::as_str).filter(|path| !planned(path)).collect();
+        let others: Vec<&str> =
+            self.files.par_iter().map(|found| found.path.as_str()).filter(|path| !planned(path)).collect();
         let mut changes = Changes {
             write,
             remove: Vec::new(),
@@ -94,56 +113,82 @@ impl Existing {
             return Ok(changes);
         }
 
-        let listing = self.json::<files::Files>(files::PATH);
-        if listing.is_none() && !changes.interrupted && self.files.keys().any(|path| path != ".gitkeep") {
-            let damaged = self.files.contains_key("_digest.py");
-            return Err(if damaged {
-                "has lost or damaged its files.json, so no build can tell which files are its own"
-            } else {
-                "is neither empty nor an artifact"
+        let mut ours = match trusted.or_else(read_listing) {
+            Some(listing) => listing,
+            None if changes.interrupted || self.files.iter().all(|found| found.path == ".gitkeep") => {
+                HashMap::new()
             }
-            .to_owned());
-        }
-        let listed = listing.iter().flat_map(|listing| &listing.files).map(|entry| entry.path.as_str());
-        let ours: HashSet<&str> =
-            listed.chain(self.unfinished.iter().flatten().map(String::as_str)).chain([files::PATH]).collect();
-        (changes.remove, changes.foreign) = others.into_iter().partition(|path| ours.contains(path));
+            None if self.get("_digest.py").is_some() => {
+                return Err(
+                    "has lost or damaged its files.json, so no build can tell which files are its own"
+                        .to_owned(),
+                );
+            }
+            None => return Err("is neither empty nor an artifact".to_owned()),
+        };
+        ours.extend(
+            self.unfinished
+                .iter()
+                .flatten()
+                .map(String::as_str)
+                .chain([files::PATH])
+                .map(|path| (path.to_owned(), None)),
+        );
+        (changes.remove, changes.foreign) = others.into_iter().partition(|path| ours.contains_key(*path));
         changes.foreign.retain(|path| *path != ".gitkeep");
 
-        let is_foreign = |path: &str| self.files.contains_key(path) && !ours.contains(path);
-        let overwritten = changes.write.iter().find_map(|file| {
-            std::iter::once(file.path.as_str())
-                .chain(paths::ancestors(&file.path))
-                .find(|path| is_foreign(path))
-        });
-        let buried = changes
-            .foreign
+        let is_foreign = |path: &&str| self.get(path).is_some() && !ours.contains_key(*path);
+        let mut written = changes
+            .write
             .iter()
-            .copied()
-            .find(|path| paths::ancestors(path).any(|folder| planned(&folder)));
-        match overwritten.or(buried) {
+            .flat_map(|file| std::iter::once(file.path.as_str()).chain(paths::ancestors(&file.path)));
+        let buried = || {
+            changes.foreign.iter().copied().find(|path| paths::ancestors(path).any(|folder| planned(&folder)))
+        };
+        match written.find(is_foreign).or_else(buried) {
             Some(path) => Err(format!("holds `{path}`, which no build wrote and this one would replace")),
             None => Ok(changes),
         }
     }
 
-    /// Whether `file` is there already, byte for byte. Times are not trusted.
-    fn holds(&self, file: &File) -> bool {
-        let same_kind = |found: &Metadata| {
-            found.is_file() && found.len() == file.size && platform::has_run_bit(found, file.executable)
-        };
-        if !self.files.get(&file.path).is_some_and(same_kind) {
-            return false;
-        }
-        let location = self.root.join(&file.path);
-        match &file.content {
-            Content::Bytes(bytes) => read_small(&location, file.size).is_ok_and(|found| found == **bytes),
-            Content::Disk(_) if file.size <= limits::PARSED_BYTES => {
-                read_small(&location, file.size).is_ok_and(|found| blake3::hash(&found) == file.hash)
+    /// Whether `file` is there already, byte for byte.
+    fn holds(&self, file: &File, known_hash: Option<blake3::Hash>) -> bool {
+        let fits =
+            |found: &Found| found.size == Some(file.size) && found.executable != Some(!file.executable);
+        let location = || self.root.join(&file.path);
+        self.get(&file.path).is_some_and(fits)
+            && match (known_hash, &file.content) {
+                (Some(hash), _) => hash == file.hash,
+                (None, Content::Bytes(bytes)) => {
+                    bytes::read(&location(), file.size).is_ok_and(|found| found == **bytes)
+                }
+                (None, Content::Disk(_)) => {
+                    bytes::hash(&location(), file.size).is_ok_and(|hash| hash == file.hash)
+                }
             }
-            Content::Disk(_) => std::fs::File::open(&location)
-                .and_then(|found| Ok(blake3::Hasher::new().update_reader(found)?.finalize()))
-                .is_ok_and(|hash| hash == file.hash),
+    }
+}
+
+/// The files down to `depth` below `start`, and the folders at that depth.
+fn list(root: &Path, start: &Path, depth: usize) -> std::io::Result<(Vec<Found>, Vec<PathBuf>)> {
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    let is_ours = |entry: &DirEntry| {
+        entry.file_name().to_str().is_none_or(|name| name != STAGING && !litter::is_litter(name))
+    };
+    for entry in WalkDir::new(start).min_depth(1).max_depth(depth).into_iter().filter_entry(is_ours) {
+        let entry = entry?;
+        if !entry.file_type().is_dir() {
+            let (metadata, path) =
+                (entry.metadata()?, entry.path().strip_prefix(root).unwrap_or(entry.path()));
+            files.push(Found {
+                path: paths::portable(path).unwrap_or_else(|| path.to_string_lossy().into_owned()),
+                size: metadata.is_file().then_some(metadata.len()),
+                executable: platform::HAS_RUN_BIT.then(|| platform::is_executable(&metadata)),
+                touched: platform::touched(&metadata),
+            });
+        } else if entry.depth() == depth {
+            folders.push(entry.into_path());
         }
     }
+    Ok((files, folders))
 }

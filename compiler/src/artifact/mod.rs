@@ -4,6 +4,7 @@ mod existing;
 mod write;
 
 use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
 
 use agentbake_backends::{GENERATOR, manifest};
 use agentbake_ir::text::counted;
@@ -42,6 +43,7 @@ pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
 }
 
 fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
+    let started = SystemTime::now();
     let mut built =
         Built { compilation: crate::run(folder, options, Purpose::Build)?, files: 0, written: 0, removed: 0 };
     let Compilation { project, diagnostics, out: shown, .. } = &mut built.compilation;
@@ -62,14 +64,14 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     };
     let shown = paths::portable(out.strip_prefix(&home).unwrap_or(shown)).unwrap_or_default();
     let existing = Existing::read(&out)?;
-    match existing.compare(&plan) {
+    match existing.compare(&plan, options.verified) {
         Err(why) => diagnostics.push(
             Diagnostic::about(Code::InvalidOut, &shown, why)
                 .help("choose another `out`, or delete the folder if nothing in it is yours"),
         ),
         Ok(changes) if mode == Mode::Check => diagnostics.extend(stale(&out, &shown, &changes)),
         Ok(changes) => {
-            write::apply(&out, &existing, &changes)?;
+            write::apply(&out, &existing, &changes, started)?;
             (built.written, built.removed) = (changes.write.len(), changes.remove.len());
         }
     }
@@ -84,7 +86,8 @@ pub(crate) fn way_back(home: &Path, out: &Path) -> Result<String> {
 
 /// Writes `plan` into `out`, which must not exist yet.
 pub fn write_new(out: &Path, plan: &[File]) -> Result<()> {
-    write::stage(out, &Vec::from_iter(plan))
+    // When its sources were read is unknown, so each one that is copied is hashed again.
+    write::stage(out, &Vec::from_iter(plan), SystemTime::UNIX_EPOCH)
 }
 
 /// The fault to report if `out` holds the project, or holds or lies in any of its sources.

@@ -5,19 +5,25 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use agentbake_backends::{BUILDING, files};
 use agentbake_ir::{Content, File};
 use rayon::prelude::*;
 
 use super::existing::{Changes, Existing};
+use crate::source::bytes;
 use crate::{During, Error, Result, paths, platform};
 
 pub const STAGING: &str = ".agentbake-staging";
 
-pub fn apply(out: &Path, existing: &Existing, changes: &Changes<'_>) -> Result<()> {
+/// The coarsest clock of a file system: a file older than this cannot change and keep its time.
+const TICK: Duration = Duration::from_secs(2);
+
+/// `started` is a moment before any source was read.
+pub fn apply(out: &Path, existing: &Existing, changes: &Changes<'_>, started: SystemTime) -> Result<()> {
     // Inside an existing folder, staging is sure to be on its file system, even if it is a mount.
     let beside =
         out.with_file_name(format!(".{}{STAGING}", out.file_name().unwrap_or_default().to_string_lossy()));
@@ -27,7 +33,7 @@ pub fn apply(out: &Path, existing: &Existing, changes: &Changes<'_>) -> Result<(
     if changes.write.is_empty() && changes.remove.is_empty() && !changes.interrupted {
         return Ok(());
     }
-    let outcome = stage(&staging, &changes.write).and_then(|()| match existing.present {
+    let outcome = stage(&staging, &changes.write, started).and_then(|()| match existing.present {
         true => swap(out, &staging, changes),
         false => fs::rename(&staging, out).during("create", out),
     });
@@ -42,50 +48,46 @@ fn clear(folder: &Path) -> Result<()> {
 }
 
 /// Creates `root` with `files` in it.
-pub fn stage(root: &Path, files: &[&File]) -> Result<()> {
-    fs::create_dir(root).during("create", root)?;
+pub fn stage(root: &Path, files: &[&File], started: SystemTime) -> Result<()> {
+    let keeps_modes =
+        platform::keeps_modes(&fs::create_dir(root).and_then(|()| root.metadata()).during("create", root)?);
+    let write = |made: &mut BTreeSet<String>, file: &&File| {
+        let missing: Vec<&str> = paths::ancestors(&file.path)
+            .take_while(|folder| !folder.is_empty() && !made.contains(*folder))
+            .collect();
+        for folder in missing.into_iter().rev() {
+            match fs::create_dir(root.join(folder)) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(error).during("create", &root.join(folder));
+                }
+                _ => made.insert(folder.to_owned()),
+            };
+        }
+        let path = root.join(&file.path);
+        let mut target = platform::create(&path, file.executable).during("write", &path)?;
+        if !keeps_modes {
+            platform::set_executable(&target, file.executable).during("write", &path)?;
+        }
+        match &file.content {
+            Content::Bytes(bytes) => target.write_all(bytes).during("write", &path),
+            Content::Disk(source) => copy(source, &mut target, &path, file, started),
+        }
+    };
     // Neighbouring files share folders, so each run of them makes its own and threads rarely meet.
-    files.par_chunks(32).try_for_each(|run| {
-        let mut made = BTreeSet::from([""]);
-        run.iter().try_for_each(|file| {
-            let missing: Vec<&str> =
-                paths::ancestors(&file.path).take_while(|folder| !made.contains(folder)).collect();
-            for folder in missing.into_iter().rev() {
-                match fs::create_dir(root.join(folder)) {
-                    Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-                        return Err(error).during("create", &root.join(folder));
-                    }
-                    _ => made.insert(folder),
-                };
-            }
-            write(&root.join(&file.path), file)
-        })
-    })
+    files.par_iter().with_max_len(64).try_for_each_init(BTreeSet::new, write)
 }
 
-fn write(path: &Path, file: &File) -> Result<()> {
-    let mut target = fs::File::create_new(path).during("write", path)?;
-    platform::set_executable(&target, file.executable).during("write", path)?;
-    let source = match &file.content {
-        Content::Bytes(bytes) => return target.write_all(bytes).during("write", path),
-        Content::Disk(source) => source,
-    };
-    let changed = || Error::Changed(source.clone());
-    let mut reader = BufReader::with_capacity(
-        (file.size as usize + 1).min(1 << 18),
-        fs::File::open(source).map_err(|_| changed())?,
-    );
-    let mut hasher = blake3::Hasher::new();
-    loop {
-        let chunk = reader.fill_buf().during("read", source)?;
-        if chunk.is_empty() || hasher.count() > file.size {
-            return if hasher.finalize() == file.hash { Ok(()) } else { Err(changed()) };
-        }
-        hasher.update(chunk);
-        target.write_all(chunk).during("write", path)?;
-        let length = chunk.len();
-        reader.consume(length);
-    }
+/// Lets the kernel copy a file that was hashed earlier, and makes sure that it is still the same.
+fn copy(source: &Path, target: &mut fs::File, path: &Path, file: &File, started: SystemTime) -> Result<()> {
+    let changed = || Error::Changed(source.to_owned());
+    let reader = fs::File::open(source).map_err(|_| changed())?;
+    let size = io::copy(&mut (&reader).take(file.size), target).during("write", path)?;
+    let is_settled = reader
+        .metadata()
+        .is_ok_and(|found| found.len() == size && platform::touched(&found) + TICK < started);
+    let is_same =
+        size == file.size && (is_settled || bytes::hash(path, size).during("read", path)? == file.hash);
+    if is_same { Ok(()) } else { Err(changed()) }
 }
 
 fn swap(out: &Path, staging: &Path, changes: &Changes<'_>) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The one door to the project's files. A [`Tree`] lists a folder once and reads each file once.
 
+pub(crate) mod bytes;
 pub mod litter;
 mod walk;
 
@@ -116,11 +117,9 @@ impl Tree<'_> {
         let path = self.root.join(&entry.path);
         let read = || -> io::Result<_> {
             if entry.size > limits::PARSED_BYTES {
-                let mut hasher = blake3::Hasher::new();
-                hasher.update_reader(std::fs::File::open(&path)?.take(limits::PACKAGE_BYTES))?;
-                return Ok((hasher.finalize(), hasher.count(), None));
+                return Ok((bytes::hash(&path, entry.size)?, entry.size, None));
             }
-            let bytes = read_small(&path, entry.size)?;
+            let bytes = bytes::read(&path, entry.size)?;
             Ok((blake3::hash(&bytes), bytes.len() as u64, Some(Arc::new(bytes))))
         };
         let (hash, size, bytes) = read().map_err(|error| unreadable(&self.shown(&entry.path), &error))?;
@@ -134,6 +133,17 @@ impl Tree<'_> {
             content,
         });
         Ok(bytes)
+    }
+
+    /// A file too large to hold, in pieces that end where a line does if one ends nearby.
+    pub fn pieces(&self, entry: &Entry) -> impl Iterator<Item = Vec<u8>> {
+        let mut reader = std::fs::File::open(self.root.join(&entry.path)).ok().map(io::BufReader::new);
+        std::iter::from_fn(move || {
+            let mut piece = Vec::new();
+            reader.as_mut()?.take(limits::MIB).read_to_end(&mut piece).ok()?;
+            io::BufRead::read_until(&mut reader.as_mut()?.take(limits::MIB), b'\n', &mut piece).ok()?;
+            (!piece.is_empty()).then_some(piece)
+        })
     }
 
     /// Gives `parse` the text of a file of at most `limit` bytes.
@@ -178,13 +188,6 @@ pub fn names(folder: &Path) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
-/// Reads a file whose size is known already, which saves asking for it again.
-pub(crate) fn read_small(path: &Path, size: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    std::fs::File::open(path)?.take(limits::PACKAGE_BYTES).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 fn check_size(path: &str, size: u64, limit: u64) -> Result<(), Diagnostic> {
     if size <= limit {
         return Ok(());
@@ -195,6 +198,11 @@ fn check_size(path: &str, size: u64, limit: u64) -> Result<(), Diagnostic> {
 
 fn decode<'a>(path: &str, bytes: &'a [u8]) -> Result<&'a str, Diagnostic> {
     let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
+    // ASCII in UTF-16 without a byte order mark is valid UTF-8, with a NUL beside each letter.
+    if bytes.iter().take(2).any(|byte| *byte == 0) {
+        return Err(Diagnostic::about(Code::NotUtf8, path, "is UTF-16 or binary, not UTF-8 text")
+            .help("save it as UTF-8"));
+    }
     std::str::from_utf8(bytes).map_err(|error| {
         let at = error.valid_up_to();
         let source = Source::new(path, String::from_utf8_lossy(&bytes[..=at]));
@@ -206,9 +214,14 @@ fn decode<'a>(path: &str, bytes: &'a [u8]) -> Result<&'a str, Diagnostic> {
 
 pub fn letter_case(found: &str, wanted: &str) -> Diagnostic {
     let wanted = paths::split(wanted).1;
-    Diagnostic::new(Code::LetterCase, format!("`{found}` has the wrong letter case: it must be `{wanted}`"))
-        .label(&Span::of_path(found), "")
-        .help(format!("rename it to `{wanted}`"))
+    let fault = Diagnostic::about(
+        Code::LetterCase,
+        found,
+        format_args!("has the wrong letter case: it must be `{wanted}`"),
+    )
+    .help(format!("rename it to `{wanted}`"));
+    // A folder is not renamed by `--fix`: it may be a Python package that the agent imports.
+    if Path::new(wanted).extension().is_some() { fault.fix(&Span::of_path(found), wanted) } else { fault }
 }
 
 fn unreadable(path: &str, error: &io::Error) -> Diagnostic {

@@ -1,0 +1,66 @@
+//! Reading and hashing with as few system calls, and as many cores, as a file allows.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use blake3::hazmat::{
+    ChainingValue, HasherExt, Mode, left_subtree_len, merge_subtrees_non_root, merge_subtrees_root,
+};
+use blake3::{Hash, Hasher};
+
+use crate::limits;
+
+/// One thread hashes this much of a file.
+const SHARE: u64 = 4 * limits::MIB;
+/// Small enough to stay in a core's cache between the read and the hash.
+const BUFFER: u64 = 128 << 10;
+
+/// Reads a file that was `size` bytes long a moment ago, in one call if it still is.
+pub fn read(path: &Path, size: u64) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let mut bytes = vec![0; size as usize + 1];
+    let length = file.read(&mut bytes)?;
+    bytes.truncate(length);
+    if length as u64 != size {
+        file.take(limits::PARSED_BYTES).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
+/// The BLAKE3 hash of the first `size` bytes of a file. A large one is shared between threads,
+/// along the hash's own tree.
+pub fn hash(path: &Path, size: u64) -> io::Result<Hash> {
+    if size <= SHARE {
+        return Ok(absorb(path, 0, size)?.finalize());
+    }
+    let (left, right) = halves(path, 0, size)?;
+    Ok(merge_subtrees_root(&left, &right, Mode::Hash))
+}
+
+fn halves(path: &Path, offset: u64, length: u64) -> io::Result<(ChainingValue, ChainingValue)> {
+    let subtree = |offset, length| -> io::Result<ChainingValue> {
+        if length <= SHARE {
+            return Ok(absorb(path, offset, length)?.finalize_non_root());
+        }
+        let (left, right) = halves(path, offset, length)?;
+        Ok(merge_subtrees_non_root(&left, &right, Mode::Hash))
+    };
+    let middle = left_subtree_len(length);
+    let (left, right) = rayon::join(|| subtree(offset, middle), || subtree(offset + middle, length - middle));
+    Ok((left?, right?))
+}
+
+fn absorb(path: &Path, offset: u64, length: u64) -> io::Result<Hasher> {
+    let mut file = File::open(path)?;
+    if offset > 0 {
+        file.seek(SeekFrom::Start(offset))?;
+    }
+    let mut hasher = Hasher::new();
+    hasher.set_input_offset(offset);
+    let mut reader = BufReader::with_capacity(length.clamp(8 << 10, BUFFER) as usize, file.take(length));
+    match io::copy(&mut reader, &mut hasher)? == length {
+        true => Ok(hasher),
+        false => Err(io::ErrorKind::UnexpectedEof.into()),
+    }
+}
