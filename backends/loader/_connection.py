@@ -18,7 +18,7 @@ from typing import Any
 import anyio
 import httpcore2  # noqa: F401  (creates its loggers, so that they can be muted below)
 import httpx2
-from mcp import Client, StdioServerParameters, stdio_client
+from mcp import Client
 from mcp.client.oauth import OAuthError, OAuthUnavailableError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
@@ -29,9 +29,10 @@ from . import _http, _target
 from ._artifact import Json
 from ._credentials import SHARED, Credential
 from ._loop import LOOP
-from ._server import Server, ServerError
+from ._server import Server, ServerError, origin
+from ._stdio import stdio
 
-_EVENT_BYTES = 64 * 1024 * 1024
+_MESSAGE_BYTES = 64 * 1024 * 1024
 _GOODBYE_SECONDS = 3.0
 _MAX_PAGES = 1000
 
@@ -71,7 +72,7 @@ class Connection:
 
     async def run(self) -> None:
         """Connect, and hold the session open until it is closed or lost. Never raises."""
-        timer = asyncio.get_running_loop().call_later(self._server.connect_seconds, self._expire)
+        timer = LOOP.spawn(self._expire(self._server.connect_seconds))
         try:
             with self._scope:
                 if not await self._session("auto" if self._probes else "legacy"):
@@ -112,13 +113,12 @@ class Connection:
                 self.retire()
 
     async def responds(self) -> bool:
-        """Whether the server still answers at all; it is not asked while it has work to do."""
-        if self._client and self.usable and not self.calls:
-            with anyio.move_on_after(self._server.connect_seconds), contextlib.suppress(Exception):
-                await self._list(self._client)
-                return True
-            return not self.usable
-        return True
+        """Whether the server still answers. Refreshes its tools."""
+        with anyio.move_on_after(self._server.connect_seconds), contextlib.suppress(Exception):
+            assert self._client
+            await self._list(self._client)
+            return True
+        return False
 
     def _failed(self, name: str, error: Exception) -> CallToolResult:
         server = self._server
@@ -146,13 +146,7 @@ class Connection:
         """Hold one session. False when the server declines the `initialize` handshake."""
         async with self._transport() as (reader, writer):
             streams = contextlib.nullcontext((_Watched(reader, self._lost), writer))
-            client = Client(
-                streams,
-                mode=mode,
-                cache=None,
-                read_timeout_seconds=self._server.call_seconds,
-                message_handler=self._notified,
-            )
+            client = Client(streams, mode=mode, cache=None, message_handler=self._notified)
             async with contextlib.AsyncExitStack() as stack:
                 try:
                     await stack.enter_async_context(client)
@@ -175,9 +169,7 @@ class Connection:
         if server.local:
             process = await asyncio.to_thread(_target.process, server)
             self._secrets += [process.env.get(name, "") for name in server.allow_env]
-            # None inherits stderr, which works even where `sys.stderr` is no real file.
-            transport = stdio_client(StdioServerParameters(**vars(process)), None)  # type: ignore[arg-type]
-            async with transport as streams:
+            async with stdio(process, _MESSAGE_BYTES) as streams:
                 yield streams
             return
         endpoint = await asyncio.to_thread(_target.endpoint, server, self._credential.headers)
@@ -187,7 +179,7 @@ class Connection:
             async with sse_client(
                 endpoint.url,
                 httpx_client_factory=lambda *_, **__: http,
-                max_sse_event_size=_EVENT_BYTES,
+                max_sse_event_size=_MESSAGE_BYTES,
             ) as streams:
                 yield streams
             return
@@ -196,7 +188,7 @@ class Connection:
             streamable_http_client(
                 endpoint.url,
                 http_client=http,
-                max_sse_event_size=_EVENT_BYTES,
+                max_sse_event_size=_MESSAGE_BYTES,
                 keep_open_on_network_error=True,
             ) as streams,
         ):
@@ -224,20 +216,16 @@ class Connection:
 
     async def _notified(self, message: object) -> None:
         if isinstance(message, ToolListChangedNotification) and self._client:
-            LOOP.spawn(self._list_again(self._client))
-
-    async def _list_again(self, client: Client) -> None:
-        with contextlib.suppress(Exception):
-            await self._list(client)
+            LOOP.spawn(self.responds())
 
     def _lost(self) -> None:
         # Before the session opens, its handshake fails by itself and with a better reason.
         if self._client:
             self.close()
 
-    def _expire(self) -> None:
+    async def _expire(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
         if not self.opened.done():
-            seconds = self._server.connect_seconds
             self._settle(self._server.fault("timeout", f"no answer in {seconds:g} s"))
             self.close()
 
@@ -258,11 +246,12 @@ class Connection:
             return server.fault("down", "its authorization server cannot be reached")
         if isinstance(first, OAuthError):
             return server.fault("needs-auth", self._how_to_sign_in())
-        if isinstance(first, RequestTimeoutError):
-            return server.fault("timeout", f"no answer in {server.call_seconds:g} s")
         return server.fault("down", self._describe(causes))
 
     def _describe(self, causes: list[BaseException]) -> str:
+        first = causes[0]
+        if self._server.local and isinstance(first, ConnectionClosedError):
+            return "its process exited"
         for cause in reversed(causes):
             if isinstance(cause, ssl.SSLCertVerificationError):
                 return "its certificate is not trusted, or is for another host"
@@ -272,14 +261,16 @@ class Connection:
                 return "the proxy refused, or its variable is not an http, https or socks5 URL"
             if isinstance(cause, httpx2.HTTPStatusError):
                 return f"it answered HTTP {cause.response.status_code}"
-            if isinstance(cause, OSError) and cause.errno and not isinstance(cause, ssl.SSLError):
-                return os.strerror(cause.errno).lower()
-        first = causes[0]
+            if isinstance(cause, ssl.SSLError):
+                return "the TLS connection failed"
+            if isinstance(cause, OSError) and cause.errno:
+                problem = os.strerror(cause.errno).lower()
+                return f"its command did not start: {problem}" if cause.filename else problem
         if isinstance(first, ConnectionClosedError):
-            return "its process exited" if self._server.local else "the connection was lost"
+            return "the connection was lost"
         if isinstance(first, MCPError):
             return f"it answered {self._masked(first.message)!r}"
-        return f"it failed with {type(first).__name__}"
+        return f"it failed with {origin(first)}"
 
     def _how_to_sign_in(self) -> str:
         server = self._server

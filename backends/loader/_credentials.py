@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import traceback
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ._server import Server
+from ._server import Server, origin
 
 if TYPE_CHECKING:
     import httpx2
@@ -46,10 +45,7 @@ async def ask(
         if inspect.isawaitable(answer):
             answer = await answer
     except Exception as error:
-        # The exception's text may quote a token, so only where it came from is reported.
-        *_, (frame, line) = traceback.walk_tb(error.__traceback__)
-        reason = f"credentials= raised {type(error).__name__} at {frame.f_code.co_filename}:{line}"
-        raise server.fault("needs-auth", reason) from None
+        raise server.fault("needs-auth", f"credentials= raised {origin(error)}") from None
     if answer is None:
         return SHARED
     if isinstance(answer, Mapping):

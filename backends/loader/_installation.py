@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
-import functools
 import hashlib
 import os
 import re
@@ -13,6 +11,8 @@ import tempfile
 from pathlib import Path
 
 from ._server import Server
+
+_temporary: dict[tuple[int, str | None], Path] = {}
 
 
 def data_folder(server: Server) -> Path | None:
@@ -25,12 +25,20 @@ def data_folder(server: Server) -> Path | None:
     return folder.resolve() if folder.is_dir() and os.access(folder, os.W_OK) else None
 
 
-@functools.cache
 def temporary_folder(plugin: str | None) -> Path:
     """Stands in for a plugin's data folder until this process exits."""
-    folder = tempfile.mkdtemp(prefix="agentbake-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder).resolve()
+    made = Path(tempfile.mkdtemp(prefix="agentbake-")).resolve()
+    folder = _temporary.setdefault((os.getpid(), plugin), made)
+    if folder != made:
+        made.rmdir()
+    return folder
+
+
+def remove_temporary_folders() -> None:
+    """Leaves those of the process that this one was forked from."""
+    for (owner, _), folder in list(_temporary.items()):
+        if owner == os.getpid():
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def token_folder(server: Server) -> Path | None:

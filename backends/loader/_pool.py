@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._artifact import Json
 from ._credentials import SHARED, Credential
+from ._installation import remove_temporary_folders
 from ._loop import LOOP, preload
 from ._server import Server, ServerError
 
@@ -154,7 +155,8 @@ class _Link:
             self.retry()
 
     async def _drop_if_hung(self, connection: Connection, fault: ServerError) -> None:
-        if not await connection.responds():
+        # A server that has other work to do may be too busy to answer.
+        if not connection.calls and not await connection.responds() and connection.usable:
             self._fail(fault, connection)
 
     def _listed(self, tools: list[Json]) -> None:
@@ -227,6 +229,7 @@ class Pool:
         if LOOP.started:
             LOOP.wait(self._close())
             LOOP.stop()
+        remove_temporary_folders()
 
     def hold(self, connection: Connection) -> None:
         """Run a connection, and remember it until it has fully ended."""
@@ -238,6 +241,10 @@ class Pool:
     async def _discover(self, server: Server, credential: Credential) -> Listing:
         link = self._enter(server, credential)
         try:
+            # Over streamable HTTP, nothing but a request tells that a server has gone.
+            held = link.connection if server.transport == "streamable-http" else None
+            if server.required and held and held.usable and not await held.responds():
+                held.retire()
             await link.reach()
         finally:
             self._leave(link)

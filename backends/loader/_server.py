@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -31,6 +32,15 @@ class ServerError(BakedError):
 
     def __str__(self) -> str:
         return f"server `{self.server}` ({self.state}): {self.reason}"
+
+
+def origin(error: BaseException) -> str:
+    """An unexpected error's type and place, without its text, which may quote a token."""
+    places = [
+        f" at {frame.f_code.co_filename}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    return "".join([type(error).__name__, *places[-1:]])
 
 
 @dataclass(frozen=True)

@@ -171,13 +171,12 @@ def _named(specs: list[tuple[Server, Json]]) -> list[ServerTool]:
     tools = []
     for name, rivals in claims.items():
         # No server wins a name from another: the winner would change while one of them is down.
-        free = (
-            len(name) <= _NAME_LENGTH
-            and not _RESERVED.fullmatch(name)
-            and len({server for server, _, _ in rivals}) == 1
-        )
+        # A restricted one has no claim against the project's own.
+        claimants = [it for it in rivals if not it[0].restriction] or rivals
+        owners = {server for server, _, _ in claimants}
+        free = len(name) <= _NAME_LENGTH and not _RESERVED.fullmatch(name) and len(owners) == 1
         for server, spec, verbatim in rivals:
-            plain = free and (verbatim or len(rivals) == 1)
+            plain = free and server in owners and (verbatim or len(claimants) == 1)
             tools.append(ServerTool(name if plain else _hashed(name, server, spec), server, spec))
     return tools
 

@@ -90,7 +90,7 @@ class _Source:
         turn = self._turn(request.state, context)
         offer = turn.offer_blocking(User(self._credentials, context), enforce=False)
         routed = self._route(request, offer)
-        return routed if isinstance(routed, ToolMessage) else handler(routed)
+        return routed if isinstance(routed, ToolMessage) else _amended(handler(routed), routed)
 
     async def _arun_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
@@ -101,7 +101,9 @@ class _Source:
         turn = await self._aturn(request.state, context)
         offer = await turn.offer(User(self._credentials, context), enforce=False)
         routed = self._route(request, offer)
-        return routed if isinstance(routed, ToolMessage) else await handler(routed)
+        if isinstance(routed, ToolMessage):
+            return routed
+        return _amended(await handler(routed), routed)
 
     def _route(self, request: ToolCallRequest, offer: Offer) -> ToolCallRequest | ToolMessage:
         tool = offer.by_name.get(request.tool_call["name"])
@@ -160,6 +162,8 @@ class Middleware(_Source, AgentMiddleware[Any, Any]):
 class Wiring(_Source):
     """What `wiring` returns. Ask it for the prompt and tools inside the model's node."""
 
+    _own_tools: Iterable[str] = ()
+
     def prompt(self) -> str:
         """The skill catalogue, for the system message. Never use it as a template."""
         return self._turn(None, None).skills.prompt
@@ -184,12 +188,18 @@ class Wiring(_Source):
         self._own_tools = node.tools_by_name
         return isolated(node)
 
-    _own_tools: Iterable[str] = ()
-
     def _bound(self, offer: Offer, state: Any) -> list[BaseTool]:
         refuse_clashes(offer.by_name.values(), self._own_tools)
         tools = offer.tools(None if state is None else _history(state))
         return [self._native(offer, tool) for tool in tools]
+
+
+def _amended(outcome: _Outcome, request: ToolCallRequest) -> _Outcome:
+    """`ToolNode` answers an unknown name with a list of tools that lacks all of ours."""
+    unknown = f"Error: {request.tool_call['name']} is not a valid tool"
+    if request.tool is None and isinstance(outcome, ToolMessage) and unknown in outcome.text:
+        return refusal(request, f"{unknown}. Call one of the tools that you were offered.")
+    return outcome
 
 
 def _extended(message: SystemMessage | None, text: str) -> SystemMessage | None:

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from loopback import until
 from mcp.client.oauth import BearerAuth
-from projects import module
+from projects import Project, module
 from scripts import call
 
 WHO = call("web_header", name="authorization")
@@ -150,3 +150,39 @@ def test_a_failing_callable_never_falls_back_to_the_projects_token(project, remo
     assert (turn.tools, server.requests) == ({}, [])
     assert "raised KeyError" in baked.status()[0]["reason"]
     assert "tok-sensitive" not in caplog.text + str(baked.status())
+
+
+def test_a_restricted_build_joins_a_turn_with_nothing_of_the_projects(
+    project, remote, tmp_path, monkeypatch
+):
+    server, guest, carried = remote(), Project(tmp_path / "guest"), []
+    monkeypatch.setenv("TOKEN", "project")
+    project.server("web", server.config(tools=["header"]))
+    guest.server("guest", server.config(tools=["header"], prefix="web"))
+    guest.server("greedy", server.config(headers=bearer("${TOKEN}")))
+    guest.server("local")
+    baked = project.build().load()
+    turns, artifacts = module(baked, "_turn"), module(baked, "_artifact")
+
+    class Guard(httpx2.AsyncHTTPTransport):
+        async def handle_async_request(self, request):
+            carried.append(request)
+            return await super().handle_async_request(request)
+
+    def build(folder, **wiring):
+        artifact = artifacts.Artifact.load(folder)
+        return turns.Build.of(artifact, {it["id"]: wiring for it in artifact.manifest["servers"]})
+
+    restriction = module(baked, "_server").Restriction("session", Guard)
+    builds = [build(project.baked), build(guest.build().baked, restriction=restriction)]
+    user = turns.User(lambda *_: bearer("ann"), None)
+
+    tools = turns.Turn(builds, None).offer_blocking(user).by_name
+    seen = {
+        name: asyncio.run(user.call(it, WHO.args)).content[0].text for name, it in tools.items()
+    }
+
+    assert seen.pop("web_header") == "Bearer ann"
+    assert list(seen.values()) == ["none"] and carried
+    assert [fault["server"] for fault in baked.status()] == ["greedy", "local"]
+    assert guest.journal("local") == []

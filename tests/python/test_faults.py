@@ -1,5 +1,6 @@
 """Servers that are down, hang, crash or restart."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -103,6 +104,9 @@ def test_a_required_server_fails_the_turn_until_it_is_up(project, remote, agent,
     server.start()
 
     assert driver.turn(call("web_echo", text="hi")).texts == ["hi"]
+    server.stop()
+    with pytest.raises(baked.BakedError, match="server `web`"):
+        driver.turn()
 
 
 def test_a_crash_is_reported_not_repeated_and_then_healed(project, agent):
@@ -207,6 +211,22 @@ def test_no_child_outlives_the_agent(project):
     assert (done.returncode, done.stderr) == (0, "")
     pids = project.journal("db", "start") + project.journal("hangs", "start")
     assert [psutil.pid_exists(int(pid)) for pid in pids] == [False, False]
+
+
+def test_a_servers_own_children_end_with_it_and_its_banner_is_ignored(project, agent):
+    script = f'echo "Starting"; sleep 600 & echo "start $!" > {project.journals}/child.journal; exec "$@"'
+    server = project.stdio("db")
+    project.server(
+        "db", {"command": "sh", "args": ["-c", script, "sh", server["command"], *server["args"]]}
+    )
+    baked = project.build().load()
+    assert agent(baked).turn(call("db_count")).texts == ["1"]
+    child = psutil.Process(int(project.journal("child", "start")[0]))
+
+    module(baked, "_pool").POOL.close()
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert child.status() == psutil.STATUS_ZOMBIE
 
 
 def test_a_missing_baked_file_is_named(project, agent):

@@ -4,6 +4,8 @@ import json
 import textwrap
 
 import pytest
+from loopback import until
+from mcp.server.mcpserver import Context
 from projects import SCHEMAS
 from scripts import call
 
@@ -69,6 +71,21 @@ def test_an_unpinned_server_is_followed_when_it_restarts(project, remote, agent)
     server.start()
 
     assert driver.turn(call("web_count"), call("web_added")).texts == ["1", "remote:added"]
+
+
+def test_an_unpinned_server_may_announce_new_tools(project, remote, agent):
+    server = remote("sse")
+
+    @server.mcp.tool()
+    async def grow(ctx: Context) -> None:
+        server.mcp.add_tool(lambda: "new", name="added")
+        await ctx.session.send_tool_list_changed()
+
+    project.server("web", server.config())
+    driver = agent(project.build().load())
+
+    assert "web_added" not in driver.turn(call("web_grow")).tools
+    until(lambda: "web_added" in driver.turn().tools)
 
 
 @pytest.fixture

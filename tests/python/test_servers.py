@@ -86,9 +86,11 @@ def test_a_filter_hides_and_blocks_the_other_tools(project, remote, agent):
     assert some.journal == []
 
 
-@pytest.mark.parametrize("transport", ["streamable-http", "sse"])
+@pytest.mark.parametrize("transport", ["stdio", "streamable-http", "sse"])
 def test_awkward_arguments_and_results_pass_whole(project, remote, agent, transport):
-    project.server("web", remote(transport, sessions=True).config())
+    project.server(
+        "web", None if transport == "stdio" else remote(transport, sessions=True).config()
+    )
 
     turn = agent(project.build().load()).turn(
         call("web_options", config="a", run_manager="b", runtime="c"),
@@ -117,6 +119,7 @@ def test_a_local_server_gets_its_folders_and_only_its_variables(
     host = {
         "SECRET": "s",
         "PROFILE": "p",
+        "SHELL": "sh",
         "MODE": "${SECRET}",
         "https_proxy": "x",
         "LANG": "C.UTF-8",
@@ -136,4 +139,4 @@ def test_a_local_server_gets_its_folders_and_only_its_variables(
     assert plugin["env"].items() >= {**expected, "PROFILE": "p", "https_proxy": "x"}.items()
     assert own["env"].items() >= {"MODE": "${SECRET}", "LEVEL": "low", "LANG": "C.UTF-8"}.items()
     assert not {"SECRET", "MODE", "AGENTBAKE_PLUGIN_DATA_DIR"} & plugin["env"].keys()
-    assert not {"SECRET", "PROFILE"} & own["env"].keys()
+    assert not {"SECRET", "PROFILE", "SHELL"} & own["env"].keys()
