@@ -1,27 +1,34 @@
 //! The views of a diagnostic, and the two output streams.
 
+mod github;
 pub mod json;
+mod repository;
+mod sarif;
 mod terminal;
 
 use std::io::Write;
 use std::path::Path;
 
-use agentbake_ir::Diagnostic;
 use agentbake_ir::text::{counted, printable};
+use agentbake_ir::{Diagnostic, Label};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
     #[default]
     Text,
     Json,
+    Sarif,
+    Github,
 }
 
 impl Format {
     /// Prints the diagnostics of the project in `folder`. Text ends with their count, or with
     /// `summary` if none is an error.
-    pub fn print(self, _folder: &Path, diagnostics: &[Diagnostic], summary: &str) {
+    pub fn print(self, folder: &Path, diagnostics: &[Diagnostic], summary: &str) {
         match self {
             Self::Json => print_json(&serde_json::json!({ "diagnostics": json::diagnostics(diagnostics) })),
+            Self::Sarif => print_json(&sarif::log(&repository::folder(folder), diagnostics)),
+            Self::Github => print(&github::commands(&repository::folder(folder), diagnostics)),
             Self::Text => {
                 let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
                 let warnings = diagnostics.len() - errors;
@@ -32,12 +39,29 @@ impl Format {
                     (_, 0) => format!("Found {}", counted(errors, "error")),
                     _ => format!("Found {} and {}", counted(errors, "error"), counted(warnings, "warning")),
                 };
+                let offer = match diagnostics.iter().filter(|diagnostic| diagnostic.is_fixable()).count() {
+                    0 => String::new(),
+                    count => format!("; `agentbake check --fix` repairs {count}"),
+                };
                 if !closing.is_empty() {
-                    note(&format!("{}{closing}", terminal::reports(diagnostics)));
+                    note(&format!("{}{closing}{offer}", terminal::reports(diagnostics)));
                 }
             }
         }
     }
+}
+
+/// A diagnostic as printable lines, for a format that shows it at the place of `label`.
+fn prose(diagnostic: &Diagnostic, label: Option<&Label>, with_help: bool) -> String {
+    let note = label.map(|label| &label.message).filter(|note| !note.is_empty());
+    let message = note.map_or(diagnostic.message.clone(), |note| format!("{} ({note})", diagnostic.message));
+    let help = diagnostic
+        .help
+        .as_ref()
+        .filter(|_| with_help)
+        .map(|help| format!("help: {help}"))
+        .unwrap_or_default();
+    Vec::from_iter(std::iter::once(message.as_str()).chain(help.lines()).map(printable)).join("\n")
 }
 
 // A reader that has gone, such as `head`, is no failure of ours, so write errors are dropped.

@@ -10,8 +10,12 @@ mod check;
 pub mod config;
 mod error;
 mod findings;
+pub mod fix;
 mod frontend;
+pub mod init;
 pub mod limits;
+mod lint;
+pub mod package;
 pub mod paths;
 pub mod pins;
 pub mod platform;
@@ -25,11 +29,11 @@ use std::path::{Path, PathBuf};
 
 use agentbake_ir::{Backend, Code, Diagnostic, Project};
 
-pub use crate::artifact::{Built, Mode, build};
+pub use crate::artifact::{Built, Mode};
 use crate::config::Config;
 pub use crate::error::{During, Error, Result};
 use crate::findings::Findings;
-pub use crate::frontend::SOURCE_FOLDERS;
+pub use crate::frontend::{Overlay, SOURCE_FOLDERS};
 use crate::frontend::{Subject, Survey};
 use crate::source::Disk;
 
@@ -43,8 +47,15 @@ pub struct Options {
     pub strict: bool,
     /// A rejected plugin is skipped, and the rest is built.
     pub keep_going: bool,
+    /// When a build last found or left the artifact whole. A watcher sets it, and its files that
+    /// are older are not read again.
+    pub verified: Option<std::time::SystemTime>,
+    /// Also judge the files beside the sources that decide what a deployment gets.
+    pub deployment: bool,
     /// `tools.lock` is not read.
     pub ignore_pins: bool,
+    /// A staged package, read as part of the project.
+    pub overlay: Option<Overlay>,
 }
 
 #[derive(Default)]
@@ -72,6 +83,14 @@ pub fn compile(folder: &Path, options: &Options) -> Result<Compilation> {
     run(folder, options, Purpose::Check)
 }
 
+/// Compiles the project in `folder` and, if it has no error, writes its artifact.
+pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
+    if mode == Mode::Write {
+        package::recover(folder)?;
+    }
+    artifact::build(folder, options, mode)
+}
+
 /// Whether an entry of the project's folder with this name can change the artifact.
 pub fn is_input(name: &str) -> bool {
     SOURCE_FOLDERS
@@ -91,15 +110,16 @@ const BUILD_MEMORY: u64 = 32 * limits::MIB;
 
 fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation> {
     let names = source::names(folder).during("read", folder)?;
-    let subject = Subject::of(folder, &names);
+    let subject = if options.overlay.is_some() { Subject::Project } else { Subject::of(folder, &names) };
     let mut findings = Findings::default();
     let mut survey = Survey::default();
 
     // Without its configuration, a project's excluded paths would be read and misreported.
-    let (config, readable) = match Config::read(folder, &names, &mut findings) {
+    let (mut config, readable) = match Config::read(folder, &names, &mut findings) {
         Some(config) => (config, true),
         None => (Config::default(), false),
     };
+    options.overlay.iter().for_each(|overlay| overlay.configure(&mut config));
     if subject != Subject::Project && purpose == Purpose::Build {
         findings.report(subject.not_a_project());
     } else if readable {
@@ -115,7 +135,11 @@ fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation
             pins::attach(folder, &names, &mut survey, &mut findings);
         }
         check::run(folder, &survey, &config, &mut findings);
-        if survey.is_empty() && findings.is_empty() {
+        findings.diagnostics.extend(lint::servers(folder, &survey.project));
+        if subject == Subject::Project {
+            findings.diagnostics.extend(lint::layout(folder, &names, &config));
+        }
+        if survey.is_empty() && findings.is_only_advice() {
             findings.report(
                 Diagnostic::new(Code::NothingToCompile, format!("there is nothing to compile in `{}`", folder.display()))
                     .help("looked for skills/*/SKILL.md, mcp/*.{json,toml,py}, plugins/*/ and agent-plugins/*/; `agentbake init` starts a project"),
@@ -142,6 +166,9 @@ fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation
         if options.backends.is_empty() { config.backends.clone() } else { options.backends.clone() };
     project.backends.sort();
     project.backends.dedup();
+    if options.deployment && subject == Subject::Project && readable {
+        findings.diagnostics.extend(lint::deployment(folder, &out, &project));
+    }
     let diagnostics;
     (diagnostics, project.skipped) = findings.finish(&config, options.strict);
     Ok(Compilation { project, diagnostics, out, sources, rosters })

@@ -83,6 +83,14 @@ codes! {
     Lint IgnoredKey "ignored-key" "A manifest has a key that its format does not define.";
     Lint LiteralPlaceholder "literal-placeholder" "Text that looks like a variable will reach the server as it is written.";
     Lint CutValue "cut-value" "YAML cuts a description short at ` #`.";
+    Lint BrokenLink "broken-link" "A skill links to a file that is not in the artifact.";
+    Lint MissingPath "missing-path" "A local server names a program, script or folder that is not there.";
+    Lint SecretInFile "secret-in-file" "A file that would be baked holds a credential.";
+    Lint LongSkill "long-skill" "A `SKILL.md` is longer than a model should load at once.";
+    Lint UnpinnedPackage "unpinned-package" "`npx`, `uvx` or `docker` runs a package without an exact version.";
+    Lint MisplacedFile "misplaced-file" "A skill, server, plugin or settings file has a name or place that is not read.";
+    Lint MissingRequirement "missing-requirement" "The project's requirements lack what the loader imports.";
+    Lint IgnoredArtifact "ignored-artifact" "An ignore file would keep part of the artifact out of a deployment.";
     Lint HiddenUnicode "hidden-unicode" "Text that a model will read holds characters that a person cannot see.";
     Lint UnusedPin "unused-pin" "`tools.lock` has a pin for a server that does not exist.";
     Lint UnapprovedTool "unapproved-tool" "A tool that its server marks as destructive needs no approval.";

@@ -22,7 +22,9 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     /// What to put in `agentbake.toml` to settle it. The compiler adds these lines to the help.
     pub settings: Vec<Setting>,
-    /// The mechanical repair, if there is one.
+    /// Whether `settings` only drop an exact copy, so that `--fix` may add them.
+    pub settles_safely: bool,
+    /// The mechanical repair, if there is one. Its text is not masked, and must never be shown.
     pub fix: Vec<Edit>,
 }
 
@@ -32,7 +34,7 @@ pub struct Label {
     pub message: String,
 }
 
-/// Text to put in the place of a span.
+/// Text to put in the place of a span. For `letter-case` it is the file's new name.
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub span: Span,
@@ -59,6 +61,7 @@ impl Diagnostic {
             help: None,
             labels: Vec::new(),
             settings: Vec::new(),
+            settles_safely: false,
             fix: Vec::new(),
         }
     }
@@ -91,6 +94,10 @@ impl Diagnostic {
     pub fn severity(mut self, severity: Severity) -> Self {
         self.severity = severity;
         self
+    }
+
+    pub fn is_fixable(&self) -> bool {
+        self.settles_safely || !self.fix.is_empty()
     }
 
     pub fn is_error(&self) -> bool {

@@ -14,7 +14,7 @@ pub fn check(project: &Project) -> Vec<Diagnostic> {
         conflicts.plugins(&plugins);
     }
     for skills in clashes(project.skills(), |skill| &skill.item.name.value) {
-        conflicts.skills(skills);
+        conflicts.skills(project, skills);
     }
     for servers in clashes(project.servers(), Identity::of) {
         conflicts.connections(servers);
@@ -39,6 +39,14 @@ fn clashes<T: Copy, K: Eq + Hash>(items: impl Iterator<Item = T>, key: impl Fn(T
     }
     groups.retain(|group| group.len() > 1);
     groups
+}
+
+/// The path in its folder, and the hash, of each of a skill's files.
+fn files<'a>(project: &'a Project, skill: Owned<'a, Skill>) -> impl Iterator<Item = (&'a str, blake3::Hash)> {
+    let files = &skill.plugin.map_or(&project.own, |plugin| &plugin.contents).files;
+    let prefix = if skill.item.folder.is_empty() { String::new() } else { format!("{}/", skill.item.folder) };
+    let rest = &files[files.partition_point(|file| file.path < prefix)..];
+    rest.iter().map_while(move |file| Some((file.path.strip_prefix(&prefix)?, file.hash)))
 }
 
 /// Model providers and people alike take `a-b` for `a_b`.
@@ -73,12 +81,16 @@ impl<'a> Conflicts<'a> {
                 fault = fault.setting(Setting::Exclude { path: plugin.folder.clone() });
             }
         }
+        fault.settles_safely = plugins.iter().all(|plugin| plugin.digest == plugins[0].digest);
         self.found.push(fault);
     }
 
-    fn skills(&mut self, skills: Vec<Owned<'a, Skill>>) {
+    fn skills(&mut self, project: &Project, skills: Vec<Owned<'a, Skill>>) {
         let message = format!("{} skills are named `{}`", number(skills.len()), skills[0].item.name.value);
-        let fault = Diagnostic::new(Code::DuplicateSkill, message);
+        let mut fault = Diagnostic::new(Code::DuplicateSkill, message);
+        // A duplicate plugin is settled first, and by its own bytes.
+        fault.settles_safely = skills.iter().all(|skill| self.dropped_plugin(skill.plugin).is_none())
+            && skills[1..].iter().all(|skill| files(project, *skill).eq(files(project, skills[0])));
         let kept = skills
             .iter()
             .find(|skill| self.dropped_plugin(skill.plugin).is_none())
@@ -196,6 +208,7 @@ impl<'a> Conflicts<'a> {
             (false, true) => edit,
             (false, false) => format!("{edit}; then {aim} with this"),
         };
+        fault.settles_safely &= !fault.settings.is_empty();
         self.found.push(fault.help(help));
     }
 }

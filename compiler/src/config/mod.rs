@@ -2,6 +2,7 @@
 
 pub mod edit;
 pub mod policy;
+pub mod schema;
 
 use std::collections::BTreeMap;
 use std::path::Path;

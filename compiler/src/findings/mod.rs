@@ -4,6 +4,7 @@ mod redact;
 mod settle;
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use agentbake_ir::{Code, Diagnostic, Level, Severity, Skipped};
 
@@ -41,18 +42,20 @@ impl Findings {
         self.skipped.extend(other.skipped);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.diagnostics.is_empty() && self.skipped.is_empty()
+    pub fn is_only_advice(&self) -> bool {
+        self.diagnostics.iter().all(|diagnostic| diagnostic.code.is_lint()) && self.skipped.is_empty()
     }
 
-    /// Applies the lint levels, sorts, writes out the settling lines and masks credentials.
+    /// Applies the lint levels, sorts, groups, writes out the settling lines and masks credentials.
     pub fn finish(self, config: &Config, strict: bool) -> (Vec<Diagnostic>, Vec<Skipped>) {
         let Self { mut diagnostics, mut skipped } = self;
         diagnostics.retain(|diagnostic| config.lints.get(&diagnostic.code) != Some(&Level::Allow));
         for diagnostic in &mut diagnostics {
-            if strict || config.lints.get(&diagnostic.code) == Some(&Level::Deny) {
-                diagnostic.severity = Severity::Error;
-            }
+            diagnostic.severity = match (strict, config.lints.get(&diagnostic.code)) {
+                (true, _) | (_, Some(Level::Deny)) => Severity::Error,
+                (_, Some(_)) => Severity::Warning,
+                (_, None) => diagnostic.severity,
+            };
         }
         diagnostics.sort_by_cached_key(|diagnostic| {
             let place = diagnostic
@@ -61,6 +64,7 @@ impl Findings {
                 .map(|label| (label.span.path().to_owned(), label.span.range().start));
             (Reverse(diagnostic.severity), diagnostic.code, place, diagnostic.message.clone())
         });
+        let mut diagnostics = group(diagnostics);
         settle::write_help(&mut diagnostics, config);
         redact::diagnostics(&mut diagnostics);
         skipped.iter_mut().for_each(|skipped| redact::text(&mut skipped.reason));
@@ -68,4 +72,28 @@ impl Findings {
         skipped.dedup();
         (diagnostics, skipped)
     }
+}
+
+/// Makes one diagnostic, with every label, of the lints that say the same.
+fn group(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut places = HashMap::new();
+    let mut grouped: Vec<Diagnostic> = Vec::new();
+    for diagnostic in diagnostics {
+        let Diagnostic { code, severity, message, help, .. } = &diagnostic;
+        let place = match code.is_lint() {
+            true => *places
+                .entry((*code, *severity as u8, message.clone(), help.clone()))
+                .or_insert(grouped.len()),
+            false => grouped.len(),
+        };
+        match grouped.get_mut(place) {
+            Some(first) => {
+                first.labels.extend(diagnostic.labels);
+                first.settings.extend(diagnostic.settings);
+                first.fix.extend(diagnostic.fix);
+            }
+            None => grouped.push(diagnostic),
+        }
+    }
+    grouped
 }

@@ -5,9 +5,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use agentbake_ir::text::shortened;
 use agentbake_ir::{Code, Diagnostic, Source};
 
 use crate::secret;
+
+const MAX_SENTENCE: usize = 1000;
 
 pub fn diagnostics(diagnostics: &mut [Diagnostic]) {
     let mut sources: HashMap<*const Source, (Arc<Source>, Vec<Range<usize>>)> = HashMap::new();
@@ -28,22 +31,28 @@ pub fn diagnostics(diagnostics: &mut [Diagnostic]) {
     }
     let masked = |(source, known): &(Arc<Source>, Vec<_>)| {
         Source::new(
-            &source.path,
+            secret::concealed(None, &source.path),
             secret::mask(&source.text, secret::ranges(&source.text).chain(known.iter().cloned())),
         )
     };
     let masked: HashMap<_, _> = sources.iter().map(|(address, source)| (*address, masked(source))).collect();
     for diagnostic in diagnostics {
-        text(&mut diagnostic.message);
+        sentence(&mut diagnostic.message);
         diagnostic.help.iter_mut().for_each(text);
         for label in &mut diagnostic.labels {
-            text(&mut label.message);
+            sentence(&mut label.message);
             label.span.source = Arc::clone(&masked[&Arc::as_ptr(&label.span.source)]);
         }
     }
 }
 
+/// Masked, then cut short, since a name that it quotes can be as long as its file.
+fn sentence(sentence: &mut String) {
+    text(sentence);
+    *sentence = shortened(sentence, MAX_SENTENCE).into_owned();
+}
+
 /// Our own sentences hold only names, but a credential can be pasted where a name belongs.
 pub fn text(text: &mut String) {
-    *text = secret::mask(text, secret::shaped(text).map(|found| found.range));
+    *text = secret::concealed(None, text);
 }

@@ -148,6 +148,14 @@ fn explain(error: &ValidationError<'_>, document: &Node, fields: &mut Fields) {
                 "in this server",
                 format!("add `\"type\": \"{likely}\"`; {transports}"),
             );
+            let is_clear = node.get("url").is_some() != node.get("command").is_some()
+                && !node.get("url").and_then(Node::as_str).is_some_and(|url| url.contains("sse"));
+            if let Some((first, _)) = node.members().first().filter(|_| is_clear) {
+                let (source, at) = (&first.span.source, first.span.range().start);
+                let before = &source.text[source.line(at).1.start..at];
+                let gap = if before.trim().is_empty() { format!("\n{before}") } else { " ".to_owned() };
+                fields.fix(&source.span(at..at), format!("\"type\": \"{likely}\",{gap}"));
+            }
         }
         Kind::Required { property } => {
             let property = property.as_str().unwrap_or_default();

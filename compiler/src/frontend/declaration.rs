@@ -2,9 +2,10 @@
 
 use agentbake_ir::{Anchor, Connection, Local, Pairs, Part, Policy, Remote, Spanned, Template, Transport};
 
+use super::codex;
 use super::values::{self, Dialect};
 use crate::config::policy;
-use crate::syntax::{Fields, Member, Node, placeholder};
+use crate::syntax::{Fields, Node};
 use crate::{paths, suggest};
 
 const LOCAL_KEYS: [&str; 4] = ["command", "args", "env", "cwd"];
@@ -66,7 +67,13 @@ pub fn lower<'a>(
             }
             (name, _) if HARMLESS_KEYS.contains(&name) => {}
             (name, Dialect::Vendor(_))
-                if !codex_key(member, is_local, dialect, &mut pairs, &mut lowered.policy, fields) =>
+                if !codex::server_key(
+                    node,
+                    (name, value),
+                    dialect,
+                    (&mut pairs, &mut lowered.policy),
+                    fields,
+                ) =>
             {
                 lowered.not_wired.push(name)
             }
@@ -127,57 +134,6 @@ fn transport(name: &Spanned<String>, node: &Node, fields: &mut Fields) -> Option
             None
         }
     }
-}
-
-/// Reads one of Codex's own keys; false if `member` is none of them.
-fn codex_key(
-    (key, node): &Member,
-    is_local: bool,
-    dialect: Dialect<'_>,
-    pairs: &mut Pairs,
-    policy: &mut Policy,
-    fields: &mut Fields,
-) -> bool {
-    let mut refer = |fields: &mut Fields, name: Option<&str>, before: &str, variable: Spanned<String>| {
-        if !placeholder::is_variable_name(&variable.value) {
-            return fields.fault(
-                &variable.span,
-                format!("`{}` takes the name of a variable", key.value),
-                "",
-                "write the name alone, like `API_TOKEN`",
-            );
-        }
-        let parts = [
-            Part::Literal(before.to_owned()),
-            Part::Variable { name: variable.value.clone(), default: None },
-        ];
-        pairs.insert(
-            name.unwrap_or(&variable.value).to_owned(),
-            variable.span.with(Template::from_iter(parts)),
-        );
-    };
-    match (key.value.as_str(), is_local) {
-        (name @ "env_vars", true) => {
-            fields.texts(name, node).into_iter().for_each(|variable| refer(fields, None, "", variable))
-        }
-        (name @ "bearer_token_env_var", false) => fields
-            .text(name, node)
-            .into_iter()
-            .for_each(|variable| refer(fields, Some("Authorization"), "Bearer ", variable)),
-        (name @ "env_http_headers", false) => {
-            for (header, variable) in fields.table(name, node) {
-                fields
-                    .text(name, variable)
-                    .into_iter()
-                    .for_each(|variable| refer(fields, Some(&header.value), "", variable));
-            }
-        }
-        ("http_headers", false) => pairs.extend(values::headers(fields, dialect, node)),
-        (name @ "enabled_tools", _) => policy.tools = Some(fields.texts(name, node)),
-        (name @ "tool_timeout_sec", _) => policy.timeout = fields.seconds(name, node),
-        _ => return false,
-    }
-    true
 }
 
 fn command(command: Spanned<Template>, dialect: Dialect<'_>, fields: &mut Fields) -> Spanned<Template> {

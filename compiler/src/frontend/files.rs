@@ -36,12 +36,20 @@ pub fn gather(
         paths::ancestors(path).skip(1).any(|folder| !folder.is_empty() && skills.contains(folder))
     };
 
-    let read = |entry: &Entry| -> Result<bool, Diagnostic> {
-        let bytes = if entry.file().is_none() { tree.read(entry)? } else { None };
+    // What the lints say of a file that is baked, and `None` for one that is not.
+    let read = |entry: &Entry| -> Result<Option<Vec<Diagnostic>>, Diagnostic> {
+        let is_unread = entry.file().is_none();
+        let bytes = if is_unread { tree.read(entry)? } else { None };
         let declares = declarations.contains(&entry.path)
             || (declares_servers(&entry.path, bytes.as_deref().map_or(&[], Vec::as_slice))
                 && !is_resource(&entry.path));
-        Ok(!declares && !is_in_skipped_skill(&entry.path))
+        let lint = || {
+            let skill = paths::ancestors(&entry.path).find(|folder| skills.contains(folder));
+            scope.owner().file(entry, skill, bytes.as_deref().map(Vec::as_slice))
+        };
+        // What has been parsed was linted then.
+        Ok((!declares && !is_in_skipped_skill(&entry.path))
+            .then(|| if is_unread { lint() } else { Vec::new() }))
     };
     let entries: Vec<_> =
         tree.entries.par_iter().filter(is_wanted).map(|entry| (entry, read(entry))).collect();
@@ -54,7 +62,8 @@ pub fn gather(
     let mut faults: Vec<_> = tree.refused.iter().map(|(path, fault)| (path, fault.clone())).collect();
     for (entry, baked) in entries {
         match (baked, entry.file().cloned()) {
-            (Ok(true), Some(mut file)) => {
+            (Ok(Some(advice)), Some(mut file)) => {
+                findings.diagnostics.extend(advice);
                 file.executable |= scope.plugin.is_some()
                     && (is_program(&file.path) || commands.contains(file.path.as_str()));
                 contents.files.push(file);

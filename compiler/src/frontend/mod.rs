@@ -2,10 +2,12 @@
 //! and deciding what its faults cost, is the same for all.
 
 mod agent_plugins;
+mod codex;
 pub mod credentials;
 mod declaration;
 mod files;
 mod folder;
+mod overlay;
 mod plugin;
 mod scope;
 mod server;
@@ -19,6 +21,7 @@ use std::path::{Path, PathBuf};
 use agentbake_ir::{Code, Diagnostic, Project};
 use rayon::prelude::*;
 
+pub use self::overlay::{Overlay, identify};
 use self::scope::Scope;
 pub use self::values::Dialect;
 use crate::Options;
@@ -129,9 +132,13 @@ impl Frontend<'_> {
                 findings.report(source::letter_case(name, wanted));
             }
         }
+        let overlay = self.options.overlay.as_ref();
+        overlay.inspect(|overlay| overlay.join(&mut folders, self.config));
         let read_plugin = |folder: &String| {
             let mut findings = Findings::default();
-            (self.plugin(&project.join(folder), folder, &mut findings), findings)
+            let staged = overlay.filter(|overlay| overlay.folder == *folder);
+            let root = staged.map_or_else(|| project.join(folder), |overlay| overlay.root.clone());
+            (self.plugin(&root, folder, &mut findings), findings)
         };
         let (mut survey, plugins) = rayon::join(
             || self.own(Tree::of_project(self.disk, project), "skills", findings),

@@ -87,6 +87,12 @@ impl Frontend<'_> {
                 .declarations
                 .insert(document.span.path()[folder.len()..].trim_start_matches('/').to_owned());
         }
+        for (_, document) in &manifest.documents {
+            let path = document.span.path()[folder.len()..].trim_start_matches('/');
+            if !layout.declarations.contains(path) {
+                findings.diagnostics.extend(scope.owner().text(path, None, &document.span.source.text));
+            }
+        }
         if scope.is_package {
             list_not_wired(&tree, &layout, findings);
         }
@@ -112,7 +118,10 @@ fn disabled(findings: &mut Findings, folder: &str, name: &str) {
 }
 
 /// `None` for a folder with nothing in it.
-fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Option<Manifest>, Vec<Diagnostic>> {
+pub(super) fn manifest(
+    tree: &Tree<'_>,
+    findings: &mut Findings,
+) -> Result<Option<Manifest>, Vec<Diagnostic>> {
     let is_vendors = vendor::FORMATS.iter().any(|(_, folder)| tree.has_folder(folder));
     match document(tree, agent_plugins::MANIFEST, Grammar::Strict).map_err(|fault| vec![fault])? {
         Some(document) if !is_vendors || document.get("$schema").is_some() => {
@@ -121,6 +130,9 @@ fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Option<Manifest>
         _ if is_vendors => vendor::manifest(tree, findings).map(Some),
         _ if folder::is_empty(tree) => Ok(None),
         _ => {
+            if let Some(fault) = vendor::FORMATS.iter().find_map(|(_, folder)| tree.miscased(folder)) {
+                return Err(vec![fault]);
+            }
             Ok(Some(Manifest { name: name_of_folder(tree)?, format: Format::Folder, documents: Vec::new() }))
         }
     }

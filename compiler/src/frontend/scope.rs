@@ -10,6 +10,7 @@ use super::skill::{self, Rules};
 use super::{Roster, files};
 use crate::config::{Config, PluginConfig};
 use crate::findings::Findings;
+use crate::lint::Owner;
 use crate::source::Tree;
 
 pub struct Scope<'a> {
@@ -36,6 +37,11 @@ pub struct Layout<'a> {
 impl Scope<'_> {
     pub fn settings(&self) -> Option<&PluginConfig> {
         self.config.plugins.get(self.plugin?)
+    }
+
+    pub fn owner(&self) -> Owner<'_> {
+        let is_user = !self.is_package || self.tree.folder.is_empty();
+        Owner { tree: self.tree, plugin: self.plugin, is_user }
     }
 
     /// Whether one of the plugin's lists in `agentbake.toml` has `name`.

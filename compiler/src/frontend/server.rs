@@ -108,9 +108,6 @@ fn read(
     let mut connection = fields.finish(Some(connection))?;
 
     findings.diagnostics.extend(secrets.iter().map(|found| found.in_package(&id)));
-    if matches!(dialect, Dialect::Portable) {
-        findings.diagnostics.extend(literal_placeholders(&id, &connection));
-    }
     if !lowered.not_wired.is_empty() {
         let reason = format!(
             "server `{}` is wired without {}, which only its own client reads",
@@ -239,19 +236,4 @@ fn withhold_variables(scope: &Scope<'_>, connection: &mut Connection) -> Option<
             .setting(Setting::AllowEnv { plugin: plugin.to_owned(), variable });
     }
     Some(fault.help("if you trust the plugin with that, allow it"))
-}
-
-/// Agent Plugins expands two placeholders in three fields. Authors often expect more.
-fn literal_placeholders(id: &str, connection: &Connection) -> Option<Diagnostic> {
-    let is_literal = |part: &Part| matches!(part, Part::Literal(text) if text.split_once("${").is_some_and(|(_, rest)| rest.contains('}')));
-    let mut values =
-        connection.values().filter(|value| value.value.parts().iter().any(is_literal)).peekable();
-    values.peek()?;
-    let fault = Diagnostic::new(
-        Code::LiteralPlaceholder,
-        format!("server `{id}` gets a placeholder as literal text"),
-    );
-    let fault =
-        values.fold(fault, |fault, value| fault.label(&value.span, "Agent Plugins does not expand this"));
-    Some(fault.help(format!("to pass a variable, set `env`, `headers` or `url` under `[servers.\"{id}\"]` in agentbake.toml, where `${{NAME}}` is expanded")))
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use agentbake_ir::text::shortened;
 use agentbake_ir::{Code, Diagnostic, Skill, SkillName, Span, Spanned};
 
+use super::codex;
 use super::scope::Scope;
 use crate::findings::Findings;
 use crate::source::{self, Tree};
 use crate::syntax::Fields;
 use crate::syntax::frontmatter::{self, Frontmatter, Item};
-use crate::{limits, paths, suggest};
+use crate::{limits, lint, paths, suggest};
 
 pub const FILE: &str = "SKILL.md";
 const MAX_DESCRIPTION: usize = 1024;
@@ -77,7 +78,11 @@ pub fn read(scope: &Scope<'_>, folder: &str, rules: Rules, findings: &mut Findin
     let mut advice = Vec::new();
     let skill = match tree.get(&path) {
         Some(entry) => {
-            tree.with_text(entry, limits::PARSED_BYTES, |text| frontmatter::parse(&shown, text)).flatten()
+            let read = |text: &str| {
+                advice = scope.owner().text(&path, Some(folder), text);
+                frontmatter::parse(&shown, text)
+            };
+            tree.with_text(entry, limits::PARSED_BYTES, read).flatten()
         }
         None => Err(tree
             .refusal(&path)
@@ -110,8 +115,14 @@ pub fn read(scope: &Scope<'_>, folder: &str, rules: Rules, findings: &mut Findin
         if let Some((_, new)) = renamed {
             skill.name = new.clone();
         }
+        skill.hidden |= rules == Rules::Lenient && codex::is_explicit_only(scope, folder, findings);
         skill.scripts =
             scope.config.skills.get(skill.name.value.as_str()).is_some_and(|settings| settings.scripts);
+        advice.extend(lint::hidden_in_description(scope.owner(), &skill.description));
+    }
+    // One run reports every fault of the user's own skill, even if it does not load.
+    if reading.skill.is_some() || (!scope.is_package && findings.skipped.is_empty()) {
+        advice.retain(|advice| advice.code != Code::CutValue || scope.owner().is_user);
         findings.diagnostics.extend(advice);
     }
     reading
@@ -173,7 +184,10 @@ fn missing(front: &Frontmatter, key: &str, example: &str, fields: &mut Fields) {
             fields.fault(&name.span, format!("`{key}` is empty"), "", format!("write `{key}: {example}`"))
         }
         Some(name) => {
-            fields.fault(&name.span, format!("`{key}` is missing"), "", format!("did you mean `{key}`?"))
+            fields.fault(&name.span, format!("`{key}` is missing"), "", format!("did you mean `{key}`?"));
+            if name.value.eq_ignore_ascii_case(key) {
+                fields.fix(&name.span, key);
+            }
         }
         None => fields.fault(
             &front.opening,
@@ -204,6 +218,14 @@ fn name(
     }
     let Some(Spanned { value: text, span }) = written else {
         missing(front, "name", folder_name, fields);
+        let is_absent =
+            fields.faults.last().is_some_and(|fault| fault.labels[0].span.range() == front.opening.range());
+        // A line can be added only to a block of keys at the left margin.
+        let first = front.entries.first().map(|(key, _)| &key.span).filter(|key| key.start().column == 1);
+        if let Some(first) = first.filter(|_| is_absent && SkillName::new(folder_name).is_ok()) {
+            let start = first.range().start;
+            fields.fix(&first.source.span(start..start), format!("name: {folder_name}\n"));
+        }
         return None;
     };
     let shown = shortened(&text, 70);
@@ -223,6 +245,12 @@ fn name(
         ),
     };
     fields.fault(&span, message, "", help);
+    // Only another spelling of the folder's name: of two real names, either may be the one meant.
+    if SkillName::nearest(&text).is_some_and(|near| near.as_str() == folder_name)
+        && !span.text().contains('\n')
+    {
+        fields.fix(&span, folder_name);
+    }
     None
 }
 
@@ -253,8 +281,7 @@ fn description(
 /// A plain YAML value ends at ` #`, which surprises whoever wrote `ticket #7`.
 fn cut_at_hash(value: &Span) -> Option<Diagnostic> {
     let (source, range) = (&value.source, value.range());
-    let rest = source.text[range.end..].lines().next()?.trim_end();
-    // `text # note`, with a space after the sign, is how a comment is written on purpose.
+    let rest = frontmatter::before_comment(source.text[range.end..].lines().next()?);
     rest.trim_start().strip_prefix('#').filter(|cut| !cut.starts_with(' ') && !cut.is_empty())?;
     let end = range.end + rest.len();
     let fault = Diagnostic::new(Code::CutValue, "YAML cuts the description at `#`")

@@ -35,6 +35,17 @@ impl Dialect<'_> {
                 return placeholder::is_variable_name(&variable)
                     .then(|| Part::Variable { name: variable, default: default() });
             }
+            // Cursor declares its variables in the manifest, as a JSON Schema.
+            if let Some(default) = ["variables", "properties", name, "default"]
+                .iter()
+                .try_fold(manifest, |node, key| node.get(key))
+            {
+                return Some(Part::Variable {
+                    name: name.to_owned(),
+                    default: scalar_text(default).map(str::to_owned),
+                })
+                .filter(|_| placeholder::is_variable_name(name));
+            }
             bare = ["CLAUDE_", "CODEX_", "CURSOR_"]
                 .iter()
                 .find_map(|client| name.strip_prefix(client))
@@ -133,14 +144,7 @@ pub fn headers(fields: &mut Fields, dialect: Dialect<'_>, node: &Node) -> Pairs 
     }
     let mut pairs = Pairs::new();
     for (name, value) in node.members() {
-        if http::HeaderName::from_bytes(name.value.as_bytes()).is_err() {
-            fields.fault(
-                &name.span,
-                "this is not the name of an HTTP header",
-                "",
-                "use letters, digits and `-`, without spaces or a colon",
-            );
-        }
+        check_header_name(fields, name);
         let Some(value) = template(fields, dialect, "headers", value) else { continue };
         if http::HeaderValue::from_str(&value.value.to_string()).is_err() {
             fields.fault(
@@ -153,6 +157,17 @@ pub fn headers(fields: &mut Fields, dialect: Dialect<'_>, node: &Node) -> Pairs 
         pairs.insert(name.value.clone(), value);
     }
     pairs
+}
+
+pub fn check_header_name(fields: &mut Fields, name: &Spanned<String>) {
+    if http::HeaderName::from_bytes(name.value.as_bytes()).is_err() {
+        fields.fault(
+            &name.span,
+            "this is not the name of an HTTP header",
+            "",
+            "use letters, digits and `-`, without spaces or a colon",
+        );
+    }
 }
 
 /// Checks as much of a URL as a build can know. The loader checks the rest when it connects.
@@ -180,6 +195,10 @@ pub fn check_url(fields: &mut Fields, url: &Spanned<Template>) {
             && !known.contains(|c: char| c.is_whitespace() || c.is_control() || c == '\\')
     });
     let (message, help) = match parsed {
+        None if known.is_empty() => (
+            "`url` is empty",
+            "fill it in, or set `url` under the server's `[servers]` table in agentbake.toml",
+        ),
         None if known.contains("${") => (
             "`url` is not a URL: placeholders in it stay literal",
             "set `url` under the server's `[servers]` table in agentbake.toml",

@@ -1,6 +1,7 @@
 //! Claude Code, Codex and Cursor packages. The three differ only in where they look by default.
 
 use agentbake_ir::{Code, Diagnostic, Format, PluginName};
+use ignore::gitignore::GitignoreBuilder;
 
 use super::Dialect;
 use super::plugin::{Manifest, document, name_of_folder};
@@ -8,10 +9,10 @@ use super::scope::{Layout, Scope};
 use super::server::Declaration;
 use super::skill::{self, Rules};
 use crate::findings::Findings;
-use crate::paths;
 use crate::source::Tree;
 use crate::syntax::json::Grammar;
 use crate::syntax::{Fields, Member, Node};
+use crate::{paths, suggest};
 
 /// In order of precedence, each with the folder of its `plugin.json`.
 pub const FORMATS: [(Format, &str); 3] = [
@@ -21,8 +22,20 @@ pub const FORMATS: [(Format, &str); 3] = [
 ];
 
 /// The keys of a manifest that declare what we do not wire.
-const NOT_WIRED: [&str; 8] =
-    ["agents", "apps", "channels", "commands", "hooks", "lspServers", "outputStyles", "rules"];
+const NOT_WIRED: [&str; 12] = [
+    "agents",
+    "apps",
+    "channels",
+    "commands",
+    "experimental",
+    "hooks",
+    "lspServers",
+    "monitors",
+    "outputStyles",
+    "rules",
+    "themes",
+    "workflows",
+];
 
 pub fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Manifest, Vec<Diagnostic>> {
     let mut documents = Vec::new();
@@ -74,22 +87,15 @@ pub fn layout<'a>(scope: &Scope<'_>, documents: &'a [(Format, Node)], findings: 
         if layout.servers.is_empty() && !layout.partial {
             servers(scope, *format, manifest, &mut layout, findings);
         }
-        for (key, node) in
-            manifest.members().iter().filter(|(key, _)| NOT_WIRED.contains(&key.value.as_str()))
-        {
-            if node.as_str().and_then(paths::normalize).is_none_or(|path| path != key.value) {
-                findings.skip(
-                    key.span.path(),
-                    Code::NotWired,
-                    format!("`{}` has no counterpart in ADK or LangGraph", key.value),
-                );
-            }
-        }
+        other_keys(scope, manifest, findings);
+    }
+    if layout.skills.is_empty() && layout.servers.is_empty() && documents[0].1.members().is_empty() {
+        findings.diagnostics.extend(marketplace(scope.tree));
     }
     // The files that the other manifests name hold servers too.
     let named =
         documents.iter().filter_map(|(_, manifest)| manifest.get("mcpServers")).flat_map(Node::one_or_many);
-    for path in named.filter_map(|node| paths::normalize(node.as_str()?)) {
+    for path in named.filter(|node| !is_bundle(node)).filter_map(|node| paths::normalize(node.as_str()?)) {
         if layout.declarations.insert(path.clone()) {
             findings.skip(
                 scope.tree.shown(&path),
@@ -99,6 +105,65 @@ pub fn layout<'a>(scope: &Scope<'_>, documents: &'a [(Format, Node)], findings: 
         }
     }
     layout
+}
+
+/// Lists what a manifest declares in vain, and tells its author of a slip in a key that we read.
+fn other_keys(scope: &Scope<'_>, manifest: &Node, findings: &mut Findings) {
+    for (key, node) in manifest.members() {
+        let name = key.value.as_str();
+        // A folder in its usual place is listed by itself.
+        if NOT_WIRED.contains(&name)
+            && node.as_str().and_then(paths::normalize).is_none_or(|path| path != name)
+        {
+            findings.skip(
+                key.span.path(),
+                Code::NotWired,
+                format!("`{name}` has no counterpart in ADK or LangGraph"),
+            );
+        } else if name == "dependencies" && !node.one_or_many().is_empty() {
+            findings.skip(
+                key.span.path(),
+                Code::NotWired,
+                "the plugins in `dependencies` are not installed with it",
+            );
+        } else if let Some(meant) = suggest::nearest(name, ["skills", "mcpServers"])
+            .filter(|meant| manifest.get(meant).is_none() && scope.owner().is_user)
+        {
+            let fault = Diagnostic::new(Code::IgnoredKey, format!("unknown key `{name}`; it is ignored"));
+            findings
+                .report(fault.label(&key.span, "not a key here").help(format!("did you mean `{meant}`?")));
+        }
+    }
+}
+
+/// A clone of a marketplace has the folder that marks a plugin, and would load as an empty one.
+fn marketplace(tree: &Tree<'_>) -> Option<Diagnostic> {
+    let entry = FORMATS.iter().find_map(|(_, folder)| tree.get(&paths::join(folder, "marketplace.json")))?;
+    let fault = Diagnostic::about(
+        Code::MisplacedFile,
+        &tree.shown(&entry.path),
+        "lists plugins, and none of them is read",
+    );
+    Some(
+        fault.help(
+            "this is a marketplace: put the folder of each plugin that you want directly in `plugins/`",
+        ),
+    )
+}
+
+/// The skills that a pattern such as `skills/*` takes in. Cursor allows these.
+fn matching(tree: &Tree<'_>, pattern: &str) -> Vec<String> {
+    let mut builder = GitignoreBuilder::new("");
+    let Ok(matcher) = builder.add_line(None, &format!("/{pattern}")).and_then(|builder| builder.build())
+    else {
+        return Vec::new();
+    };
+    let start = paths::split(pattern.split('*').next().unwrap_or_default()).0;
+    let mut folders = skill::search(tree, start);
+    folders.retain(|folder| {
+        matcher.matched_path_or_any_parents(paths::join(folder, skill::FILE), false).is_ignore()
+    });
+    folders
 }
 
 /// The path that a manifest's value names.
@@ -136,6 +201,12 @@ fn skills(scope: &Scope<'_>, manifest: &Node, findings: &mut Findings) -> Vec<St
     };
     let mut folders = Vec::new();
     for node in listed.one_or_many() {
+        let pattern = node.as_str().filter(|path| path.contains('*')).and_then(paths::normalize);
+        if let Some(found) = pattern.map(|pattern| matching(tree, &pattern)).filter(|found| !found.is_empty())
+        {
+            folders.extend(found);
+            continue;
+        }
         match package_path(tree, "skills", node) {
             Ok(path) if paths::split(&path).1 == skill::FILE => {
                 folders.push(paths::split(&path).0.to_owned())
@@ -164,8 +235,16 @@ fn servers<'a>(
         _ => ".mcp.json",
     };
     let default = (listed.is_empty() || format == Format::ClaudeCode).then(|| Ok(default.to_owned()));
-    let files =
-        listed.iter().filter(|node| !node.is_table()).map(|node| package_path(tree, "mcpServers", node));
+    let (bundles, files): (Vec<_>, Vec<_>) =
+        listed.iter().filter(|node| !node.is_table()).partition(|node| is_bundle(node));
+    for bundle in bundles {
+        findings.skip(
+            bundle.span.path(),
+            Code::NotWired,
+            "a server in an MCP bundle has to be unpacked, which a build does not do",
+        );
+    }
+    let files = files.into_iter().map(|node| package_path(tree, "mcpServers", node));
 
     let mut blocks = Vec::new();
     for path in default.into_iter().chain(files) {
@@ -194,6 +273,10 @@ fn servers<'a>(
             }
         }
     }
+}
+
+fn is_bundle(node: &Node) -> bool {
+    node.as_str().is_some_and(|path| path.ends_with(".mcpb") || path.ends_with(".dxt"))
 }
 
 /// The servers of a block, which may or may not have the `mcpServers` wrapper.

@@ -21,6 +21,12 @@ impl Fields {
         self.faults.push(Diagnostic::new(self.code, message).label(span, label).help(help));
     }
 
+    /// Gives the latest fault its repair.
+    pub fn fix(&mut self, span: &Span, text: impl Into<String>) {
+        let fault = self.faults.pop().map(|fault| fault.fix(span, text));
+        self.faults.extend(fault);
+    }
+
     /// Notes that the value of `key` is not `wanted`.
     pub fn mismatch<T>(&mut self, key: &str, node: &Node, wanted: &str) -> Option<T> {
         let help = match (&node.value, wanted) {

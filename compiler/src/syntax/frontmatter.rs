@@ -53,11 +53,16 @@ pub fn split(text: &str) -> Result<(Range<usize>, usize), &'static str> {
 pub fn parse(path: &str, text: &str) -> Result<Frontmatter, Diagnostic> {
     let (yaml, body) = split(text).map_err(|reason| {
         let first_line = text.lines().next().unwrap_or_default();
-        Diagnostic::new(Code::InvalidSkill, format!("`{path}` has no frontmatter: {reason}"))
+        let fault = Diagnostic::new(Code::InvalidSkill, format!("`{path}` has no frontmatter: {reason}"))
             .label(&Source::new(path, first_line).span(0..first_line.len()), "")
             .help(
                 "start the file with `---`, `name: …`, `description: …` and `---`, each on a line of its own",
-            )
+            );
+        let blank = text.len() - text.trim_start().len();
+        match split(&text[blank..]) {
+            Ok(_) => fault.fix(&Source::new(path, &text[..blank + 3]).span(0..blank), ""),
+            Err(_) => fault,
+        }
     })?;
     let source = Source::new(path, &text[..body]);
     let opening = source.span(0..3);
@@ -117,7 +122,7 @@ fn syntax_fault(source: &Arc<Source>, yaml: &Range<usize>, error: &ScanError) ->
     {
         Some((key, value)) if !key.contains('\t') && at > line.start + key.len() => {
             let start = line.end - value.trim_start().len();
-            let value = source.span(start..start + value.trim().len());
+            let value = source.span(start..start + before_comment(value.trim()).len());
             let fault = invalid("YAML", &value, format!("YAML does not read this as text: {}", error.info()));
             quote(fault.help(format!("put the value of `{}` in double quotes", key.trim())), &value)
         }
@@ -129,10 +134,23 @@ fn syntax_fault(source: &Arc<Source>, yaml: &Range<usize>, error: &ScanError) ->
     }
 }
 
-/// Adds the fix that puts `value` in quotes, unless the value goes on past its line.
+/// `text # note`, with a space after the sign, is how a comment is written on purpose.
+pub fn before_comment(text: &str) -> &str {
+    text.split_once(" # ").map_or(text, |(value, _)| value).trim_end()
+}
+
+/// Adds the fix that puts `value` in quotes, unless the value goes on past its line or was
+/// meant to be in quotes already.
 pub fn quote(fault: Diagnostic, value: &Span) -> Diagnostic {
-    let next_line = value.source.text[value.range().end..].lines().nth(1).unwrap_or_default();
-    if next_line.starts_with([' ', '\t']) || value.text().contains('\n') {
+    let mut later = value.source.text[value.range().end..].lines().skip(1).map(str::trim_end);
+    let next_line =
+        later.find(|line| !line.is_empty() && !line.trim_start().starts_with('#')).unwrap_or_default();
+    let (_, line) = value.source.line(value.range().start);
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_quoted = ['"', '\''].into_iter().any(|mark| {
+        value.text().strip_prefix(mark).is_some_and(|rest| rest.ends_with(mark) || !rest.contains(mark))
+    });
+    if indent(next_line) > indent(&value.source.text[line]) || is_quoted || value.text().contains('\n') {
         return fault;
     }
     fault.fix(value, serde_json::Value::from(value.text()).to_string())

@@ -4,7 +4,8 @@ use agentbake_ir::{Diagnostic, Source};
 use jsonc_parser::ast::{self, ObjectPropName};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseErrorKind;
-use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions};
 
 use super::{Node, Value, check_depth, invalid, too_deep};
 
@@ -36,7 +37,9 @@ pub fn parse(source: &Arc<Source>, grammar: Grammar) -> Result<Node, Diagnostic>
             match error.kind() {
                 ParseErrorKind::NestingDepthExceeded => too_deep(&span),
                 ParseErrorKind::TrailingCommasNotAllowed => {
-                    fault.help("remove the trailing comma").fix(&span, "")
+                    let fault = fault.help("remove the trailing comma");
+                    trailing_commas(&source.text)
+                        .fold(fault, |fault, at| fault.fix(&source.span(at..at + 1), ""))
                 }
                 ParseErrorKind::CommentsNotAllowed => {
                     fault.help("remove the comment: this file must be plain JSON")
@@ -53,6 +56,17 @@ pub fn parse(source: &Arc<Source>, grammar: Grammar) -> Result<Node, Diagnostic>
         })?;
     let empty = || invalid("JSON", &source.span(0..0), "it is empty").help("write its content, or delete it");
     lower(source, parsed.value.ok_or_else(empty)?, 0)
+}
+
+/// Where each trailing comma is. The parser stops at the first.
+fn trailing_commas(text: &str) -> impl Iterator<Item = usize> {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let mut comma = None;
+    let tokens = std::iter::from_fn(move || Some((scanner.scan().ok()??, scanner.token_start())));
+    tokens.filter_map(move |(token, at)| {
+        let before = std::mem::replace(&mut comma, (token == Token::Comma).then_some(at));
+        before.filter(|_| matches!(token, Token::CloseBrace | Token::CloseBracket))
+    })
 }
 
 fn lower(source: &Arc<Source>, value: ast::Value<'_>, depth: usize) -> Result<Node, Diagnostic> {

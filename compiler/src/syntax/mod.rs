@@ -98,6 +98,11 @@ impl Node {
     }
 }
 
+/// The value of a string that is written at `span`. One of several lines is the same on Windows.
+fn string(value: &str, span: &Span) -> String {
+    if span.text().contains("\r\n") { value.replace("\r\n", "\n") } else { value.to_owned() }
+}
+
 fn invalid(language: &str, span: &Span, reason: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::InvalidSyntax, format!("`{}` is not valid {language}", span.path()))
         .label(span, reason)

@@ -26,7 +26,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
 fn lower(source: &Arc<Source>, value: toml::Spanned<DeValue<'_>>, depth: usize) -> Result<Node, Diagnostic> {
     let span = source.span(value.span());
     let value = match value.into_inner() {
-        DeValue::String(text) => Value::Text(text.into_owned()),
+        DeValue::String(text) => Value::Text(super::string(&text, &span)),
         DeValue::Datetime(_) => Value::Text(span.text().to_owned()),
         DeValue::Boolean(value) => Value::Bool(value),
         DeValue::Integer(number) => Value::Number(

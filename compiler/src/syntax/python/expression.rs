@@ -4,7 +4,7 @@ use agentbake_ir::{Anchor, Code, Diagnostic, Part, Span, Template};
 use ruff_python_ast::{self as ast, Expr, FStringPart, InterpolatedStringElement, Number, Operator};
 
 use super::{Reader, Reading};
-use crate::syntax::{Member, Node, Value, placeholder, too_deep};
+use crate::syntax::{self, Member, Node, Value, placeholder, too_deep};
 use crate::{limits, paths};
 
 #[derive(Clone)]
@@ -32,7 +32,9 @@ impl Reader<'_> {
         let value = match expression {
             Expr::NoneLiteral(_) => Value::Null,
             Expr::BooleanLiteral(literal) => Value::Bool(literal.value),
-            Expr::StringLiteral(literal) => Value::Text(literal.value.to_str().to_owned()),
+            Expr::StringLiteral(literal) => {
+                Value::Text(syntax::string(literal.value.to_str(), &self.span(literal)))
+            }
             Expr::NumberLiteral(literal) => Value::Number(match &literal.value {
                 Number::Int(number) => number.as_u64().map_or(f64::NAN, |number| number as f64),
                 Number::Float(number) => *number,
@@ -256,14 +258,14 @@ impl Reader<'_> {
             let elements = match part {
                 FStringPart::FString(string) => &string.elements,
                 FStringPart::Literal(literal) => {
-                    template.push(Part::Literal(literal.value.to_string()));
+                    template.push(Part::Literal(syntax::string(&literal.value, &self.span(literal))));
                     continue;
                 }
             };
             for element in elements {
                 match element {
                     InterpolatedStringElement::Literal(literal) => {
-                        template.push(Part::Literal(literal.value.to_string()))
+                        template.push(Part::Literal(syntax::string(&literal.value, &self.span(literal))))
                     }
                     InterpolatedStringElement::Interpolation(field) => {
                         if field.format_spec.is_some()

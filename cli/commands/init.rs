@@ -1,0 +1,56 @@
+use std::path::{Path, PathBuf};
+
+use agentbake_compiler::init::{AGENT, Started, init};
+use agentbake_ir::Backend;
+use agentbake_ir::text::printable;
+
+use super::build::backend_parser;
+use super::{Outcome, Verdict};
+use crate::render;
+
+/// Start a project, or add what an existing one lacks; no file is overwritten
+#[derive(clap::Args)]
+pub struct Args {
+    /// The project's folder, which is created if it is missing
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+    /// The agent's framework
+    #[arg(long, value_parser = backend_parser())]
+    backend: Backend,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let Started { created, kept } = init(&self.folder, self.backend)?;
+        let mut lines = Vec::from_iter(created.iter().map(|path| format!("Created {path}")));
+        lines.extend(kept.iter().map(|path| format!("Kept    {path}")));
+        let place = if self.folder == Path::new(".") {
+            String::new()
+        } else {
+            format!(", in {}", self.folder.display())
+        };
+        lines.push(format!("\nNext{}:\n  agentbake build", printable(&place)));
+        let own = format!("baked/requirements-{}.txt", self.backend.name());
+        lines.push(format!(
+            "  pip install -r {}",
+            if created.contains(&"requirements.txt") { "requirements.txt" } else { &own }
+        ));
+        lines.push(match (self.backend, created.contains(&AGENT)) {
+            (Backend::Adk, true) => "  GOOGLE_API_KEY=… adk run .",
+            (Backend::Langgraph, true) => "  ANTHROPIC_API_KEY=… python agent.py",
+            (Backend::Adk, false) => "\nIn your agent:\n  from .baked.adk import toolset\n  Agent(…, tools=[toolset()])",
+            (Backend::Langgraph, false) => {
+                "\nIn your agent:\n  from baked.langgraph import middleware\n  create_agent(…, middleware=[middleware()])"
+            }
+        }.to_owned());
+        let home = self.folder.canonicalize().unwrap_or_default();
+        let name = home.file_name().unwrap_or_default().to_string_lossy();
+        if self.backend == Backend::Adk && !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            lines.push(
+                "\nRename the folder first: ADK takes only letters, digits and `_` in its name.".to_owned(),
+            );
+        }
+        render::note(&lines.join("\n"));
+        Ok(Verdict::Fine)
+    }
+}

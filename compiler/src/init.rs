@@ -1,0 +1,97 @@
+//! `init`: the files of a new project. Their texts are in `compiler/starter/`.
+
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+use std::path::Path;
+
+use agentbake_ir::Backend;
+
+use crate::frontend::Subject;
+use crate::{During, Error, Result, SOURCE_FOLDERS, artifact, config, source};
+
+pub const AGENT: &str = "agent.py";
+
+/// So that a new project has one of each to copy.
+const SAMPLES: [(&str, &str); 3] = [
+    ("skills/meeting-time/SKILL.md", include_str!("../starter/SKILL.md.in")),
+    ("mcp/clock.py", include_str!("../starter/connection.py.in")),
+    ("servers/clock.py", include_str!("../starter/server.py.in")),
+];
+
+#[derive(Default)]
+pub struct Started {
+    pub created: Vec<&'static str>,
+    /// These were there already.
+    pub kept: Vec<&'static str>,
+}
+
+/// Writes whatever a project for `backend` lacks in `folder`, and changes no file.
+pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
+    fs::create_dir_all(folder).during("create", folder)?;
+    let names = source::names(folder).during("read", folder)?;
+    if Subject::of(folder, &names) != Subject::Project {
+        return Err(Error::Usage(format!(
+            "`{}` is a plugin or a skill; start the project in a folder of its own",
+            folder.display()
+        )));
+    }
+    let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+    let settings = include_str!("../starter/agentbake.toml.in")
+        .replace("@NAME@", &unique_name(&artifact::resolve(folder)?))
+        .replace("@BACKEND@", backend.name());
+    let mut files = vec![(config::FILE, settings)];
+
+    // A project with sources of its own must not gain a skill or a server.
+    if !SOURCE_FOLDERS.into_iter().any(has) {
+        files.extend(SAMPLES.map(|(path, text)| (path, text.to_owned())));
+    }
+    let agent = match backend {
+        Backend::Adk => include_str!("../starter/adk.py.in"),
+        Backend::Langgraph => include_str!("../starter/langgraph.py.in"),
+    };
+    let has_agent = [AGENT, "root_agent.yaml", "langgraph.json"].into_iter().find(|name| has(name));
+    files.push((has_agent.unwrap_or(AGENT), agent.to_owned()));
+    if has_agent.is_none() && backend == Backend::Langgraph {
+        files.push(("langgraph.json", include_str!("../starter/langgraph.json.in").to_owned()));
+    }
+    if !has("pyproject.toml") {
+        files.push(("requirements.txt", requirements(backend)));
+    }
+    files.push((".gitignore", ".env\n.venv/\n__pycache__/\n.adk/\n.langgraph_api/\n".to_owned()));
+
+    let mut started = Started::default();
+    for (path, text) in files {
+        let location = folder.join(path);
+        if has(path) || location.symlink_metadata().is_ok() {
+            started.kept.push(path);
+            continue;
+        }
+        fs::create_dir_all(location.parent().unwrap_or(folder))
+            .and_then(|()| File::create_new(&location)?.write_all(text.as_bytes()))
+            .during("create", &location)?;
+        started.created.push(path);
+    }
+    Ok(started)
+}
+
+fn requirements(backend: Backend) -> String {
+    let loader = agentbake_backends::requirements(backend);
+    let model = (backend == Backend::Langgraph).then_some("langchain-anthropic");
+    loader
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .chain(model)
+        .map(|line| format!("{line}\n"))
+        .collect()
+}
+
+/// The name keeps one installation's data apart from another's, so the folder's alone is not enough.
+fn unique_name(folder: &Path) -> String {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let words: Vec<&str> =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut stem = if words.is_empty() { "agent".to_owned() } else { words.join("-") };
+    stem.truncate(40);
+    format!("{stem}-{:08x}", RandomState::new().hash_one(folder) as u32)
+}

@@ -1,0 +1,99 @@
+//! An ignore file that would keep part of the artifact out of a deployment.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use agentbake_ir::text::counted;
+use agentbake_ir::{Backend, Code, Diagnostic, Project, Source};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::{artifact, limits, paths, source};
+
+const FILES: [&str; 3] = [".gitignore", ".gcloudignore", ".ae_ignore"];
+
+pub fn check(folder: &Path, out: &Path, project: &Project) -> Vec<Diagnostic> {
+    let read = |name| source::read_optional(folder, name, limits::PARSED_BYTES).ok()?;
+    let sources: Vec<_> = FILES.into_iter().filter_map(read).collect();
+    let inside =
+        || paths::portable(artifact::resolve(out).ok()?.strip_prefix(artifact::resolve(folder).ok()?).ok()?);
+    let Some(out) = sources.first().and_then(|_| inside()) else { return Vec::new() };
+    let files: Vec<_> =
+        agentbake_backends::plan(project, "").iter().map(|file| paths::join(&out, &file.path)).collect();
+    let for_adk = project.backends.contains(&Backend::Adk);
+    sources.iter().filter_map(|source| in_file(source, &out, &files, for_adk)).collect()
+}
+
+/// `adk deploy` matches each pattern against single names, at any depth, and knows no `!`.
+fn as_adk_reads(line: &str) -> Option<&str> {
+    let line = line.strip_suffix('/').unwrap_or(line);
+    Some(line.strip_prefix('/').unwrap_or(line)).filter(|line| !line.contains('/') && !line.starts_with('!'))
+}
+
+fn in_file(source: &Arc<Source>, out: &str, files: &[String], for_adk: bool) -> Option<Diagnostic> {
+    let lines = || source.text.lines().map(str::trim);
+    let mut matchers = Vec::new();
+    if source.path != ".ae_ignore" {
+        matchers.push(matcher(lines())?);
+    }
+    if for_adk {
+        matchers.push(matcher(lines().filter_map(as_adk_reads))?);
+    }
+    // By pattern: the first file that it drops, how many, and whether only `adk deploy` reads it so.
+    let mut dropped: BTreeMap<&str, (&str, usize, bool)> = BTreeMap::new();
+    let mut folders = BTreeMap::new();
+    for file in files {
+        let culprit = |path: &str, is_folder| {
+            matchers.iter().enumerate().find_map(|(index, matcher)| match matcher.matched(path, is_folder) {
+                ignore::Match::Ignore(glob) => Some((glob.original(), index > 0)),
+                _ => None,
+            })
+        };
+        let mut above = paths::ancestors(file).filter(|folder| !folder.is_empty());
+        let by_folder =
+            above.find_map(|folder| *folders.entry(folder).or_insert_with(|| culprit(folder, true)));
+        if let Some((pattern, only_adk)) = by_folder.or_else(|| culprit(file, false)) {
+            dropped.entry(pattern).or_insert((file, 0, only_adk)).1 += 1;
+        }
+    }
+    let total: usize = dropped.values().map(|(_, count, _)| count).sum();
+    let (what, help) = match total {
+        0 => return None,
+        _ if total == files.len() => (
+            format!("all of `{out}`"),
+            "deploy tools obey this file: to keep the artifact out of git alone, ignore it in `.git/info/exclude` or from a folder above".to_owned(),
+        ),
+        _ => (
+            format!("{} of `{out}`", counted(total, "file")),
+            "remove or narrow the pattern; if the agent does not need the files, list their sources under `exclude` in agentbake.toml".to_owned(),
+        ),
+    };
+    let mut fault = Diagnostic::new(
+        Code::IgnoredArtifact,
+        format!("`{}` would drop {what} from a deployment", source.path),
+    );
+    let mut start = 0;
+    for line in source.text.split_inclusive('\n') {
+        let pattern = line.trim();
+        if let Some((file, _, only_adk)) =
+            dropped.remove(pattern).or_else(|| dropped.remove(as_adk_reads(pattern)?))
+        {
+            let reader = if only_adk { "`adk deploy` applies this at any depth, so it" } else { "this" };
+            fault = fault.label(
+                &source.span(start..start + line.trim_end().len()),
+                format!("{reader} drops `{file}`"),
+            );
+        }
+        start += line.len();
+    }
+    Some(fault.help(help))
+}
+
+fn matcher<'a>(patterns: impl Iterator<Item = &'a str>) -> Option<Gitignore> {
+    let mut builder = GitignoreBuilder::new("");
+    for pattern in patterns {
+        // A pattern that is not valid matches nothing.
+        _ = builder.add_line(None, pattern);
+    }
+    builder.build().ok()
+}

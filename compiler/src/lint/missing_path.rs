@@ -1,0 +1,76 @@
+//! A local server that names a file which will not be there when it starts.
+
+use std::path::Path;
+
+use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Local, Owned, Part, Server, Spanned, Template};
+
+use crate::paths;
+
+const INTERPRETERS: [&str; 8] = ["python", "python3", "node", "bun", "deno", "ruby", "bash", "sh"];
+const SCRIPTS: [&str; 7] = [".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh"];
+
+pub fn check(folder: &Path, server: Owned<'_, Server>) -> Option<Diagnostic> {
+    let Connection::Stdio(local) = &server.item.connection else { return None };
+    let root = if server.plugin.is_some() { Anchor::PluginRoot } else { Anchor::ProjectRoot };
+    let is_there = |path: &str| match server.plugin {
+        Some(plugin) => {
+            path.is_empty() || plugin.contents.files.iter().any(|file| paths::is_within(&file.path, path))
+        }
+        None => folder.join(path).exists(),
+    };
+    // The project's own server may be given a file to create. A plugin's folder is not for writing.
+    let mut values: Vec<_> = std::iter::once(&local.command).chain(&local.cwd).collect();
+    if server.plugin.is_some() {
+        values = server.item.connection.values().collect();
+    }
+    let named = values.into_iter().filter_map(|value| Some((value, path_under(root, &value.value)?)));
+    let mut missing: Vec<_> = named.chain(script(local, root)).filter(|(_, path)| !is_there(path)).collect();
+    missing.sort_by_key(|(value, _)| value.span.range().start);
+    missing.dedup_by_key(|(value, _)| value.span.range());
+    missing.first()?;
+
+    let (place, help) = match server.plugin {
+        Some(_) => (
+            "among the plugin's baked files",
+            "correct the path, run the plugin's own build step first, or list the server under `exclude-servers`",
+        ),
+        None => (
+            "in the project's folder",
+            "correct the path: it starts from the project's folder, not from `mcp/`",
+        ),
+    };
+    let fault = Diagnostic::new(
+        Code::MissingPath,
+        format!("server `{}` needs a file that is not there", server.id()),
+    );
+    Some(
+        missing
+            .iter()
+            .fold(fault, |fault, (value, _)| fault.label(&value.span, format!("not {place}")))
+            .help(help),
+    )
+}
+
+/// The path that `value` ends with, as in `--config=${PLUGIN_ROOT}/app.toml`.
+fn path_under(root: Anchor, value: &Template) -> Option<String> {
+    let [.., Part::Anchor(anchor), Part::Literal(tail)] = value.parts() else { return None };
+    // A pattern, a list of paths or a shell line is more than one path.
+    let path = tail
+        .strip_prefix('/')
+        .filter(|path| *anchor == root && !path.contains(['*', ':', ';', ',', ' ', '"', '\'', '$']))?;
+    paths::normalize(path)
+}
+
+/// The script of `node server.js`, which is looked for in the working folder.
+fn script(local: &Local, root: Anchor) -> Option<(&Spanned<Template>, String)> {
+    let command = &local.command.value;
+    let is_interpreter = command.uses(Anchor::Python) || INTERPRETERS.contains(&command.as_literal()?);
+    let first = local.args.first().filter(|_| is_interpreter)?;
+    let cwd = local.cwd.as_ref().map_or(Some(""), |cwd| cwd.value.as_under(root));
+    let path = match first.value.as_literal() {
+        Some(text) if text.starts_with(['-', '/']) || text.contains(':') => None,
+        Some(text) => paths::normalize(&paths::join(cwd?, text)),
+        None => path_under(root, &first.value),
+    };
+    Some((first, path.filter(|path| SCRIPTS.iter().any(|extension| path.ends_with(extension)))?))
+}

@@ -1,0 +1,1 @@
+seq 600 >> skills/pdf/SKILL.md

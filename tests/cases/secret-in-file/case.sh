@@ -1,0 +1,1 @@
+echo "TOKEN=ghp_$(seq -s '' 10 27)" > skills/pdf/upload.sh
