@@ -120,6 +120,9 @@ impl Args {
             progress.suspend(|| {
                 render::note(&report.unwrap_or_else(|why| row("failed", &format!("{id}: {why}"))))
             });
+            if waiting.is_empty() {
+                progress.finish_and_clear();
+            }
             progress.inc(1);
             show(&waiting);
         }
