@@ -1,0 +1,216 @@
+//! Untrusted packages for one agent session: checked like any other, held to narrower limits, and
+//! written as an artifact that holds only data.
+//!
+//! The request is JSON lines, so that one package at a time is in memory: `{"format": 1, "count":
+//! N}`, and then N packages in the form that `baked.attach` takes.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, Read};
+use std::path::Path;
+
+use agentbake_backends::manifest::{self, Manifest};
+use agentbake_backends::wiring::Connection;
+use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Policy, Transport};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::installed::folder_of;
+use super::listing::{Limits, over, quoted};
+use super::origin::{upload, zip};
+use super::review::empty_package;
+use super::{Failure, Kind, Outcome};
+use crate::frontend::identify;
+use crate::limits::{self, MIB};
+use crate::{During, Options, artifact, compile};
+
+const FORMAT: u32 = 1;
+const PLUGINS: usize = 16;
+const ZIP_BYTES: u64 = 8 * MIB;
+/// Room for the largest ZIP in base64, with line breaks.
+const LINE_BYTES: u64 = 12 * MIB;
+
+#[derive(Deserialize)]
+struct Header {
+    format: u32,
+    count: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Inline {
+    #[serde(rename = "type")]
+    kind: String,
+    name: String,
+    sha256: Option<String>,
+    source: Data,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Data {
+    #[serde(rename = "type")]
+    kind: String,
+    media_type: String,
+    data: String,
+}
+
+#[derive(Serialize)]
+pub struct Metadata {
+    pub name: String,
+    pub sha256: String,
+}
+
+pub struct Attached {
+    pub plugins: Vec<Metadata>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Checks the request against the artifact in `baked`, and writes `work/artifact`. `work` is an
+/// empty folder, which the caller removes.
+pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<Attached> {
+    let Header { format, count } = line(&mut request, "the request")?;
+    if format != FORMAT {
+        return Err(
+            Kind::Other.because("this agentbake is not the release that built the artifact; use one version")
+        );
+    } else if count > PLUGINS {
+        return Err(over("the request", &format!("{PLUGINS} plugins")));
+    }
+    let project = work.join("project");
+    std::fs::create_dir_all(project.join(folder_of(""))).during("create", &project)?;
+    let mut plugins = Vec::new();
+    for number in 1..=count {
+        let metadata = stage(line(&mut request, &format!("plugin {number}"))?, &project, &plugins)?;
+        plugins.push(metadata);
+    }
+
+    let mut compilation = compile(&project, &Options::default())?;
+    // Nobody here can edit an agentbake.toml, and an empty set is no fault.
+    compilation.diagnostics.retain(|fault| fault.code != Code::NothingToCompile);
+    compilation
+        .diagnostics
+        .iter_mut()
+        .filter(|fault| !fault.settings.is_empty())
+        .for_each(|fault| fault.help = None);
+    Failure::among(&compilation.diagnostics)?;
+    if let Some(fault) = compilation.diagnostics.iter().find(|fault| fault.code == Code::EnvNotAllowed) {
+        return Err(
+            Kind::Invalid.because(format_args!("an attached plugin gets no variables ({})", fault.message))
+        );
+    }
+    compilation.project.plugins.iter_mut().try_for_each(confine)?;
+
+    let path = baked.join(manifest::PATH);
+    let baked =
+        std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).during("read", &path)?;
+    refuse_clashes(&baked, &Manifest::new(&compilation.project, ""))?;
+    compilation.project.backends.clear();
+    let mut plan = agentbake_backends::plan(&compilation.project, ".");
+    plan.retain(|file| file.path.contains('/') || file.path.ends_with(".json"));
+    plan.iter_mut().for_each(|file| file.executable = false);
+    artifact::write_new(&work.join("artifact"), &plan)?;
+    std::fs::remove_dir_all(&project).during("remove", &project)?;
+    Ok(Attached { plugins, warnings: compilation.diagnostics })
+}
+
+fn line<T: serde::de::DeserializeOwned>(request: &mut impl BufRead, what: &str) -> Outcome<T> {
+    let mut line = Vec::new();
+    request.take(LINE_BYTES).read_until(b'\n', &mut line).during("read", Path::new("-"))?;
+    if line.len() as u64 == LINE_BYTES {
+        return Err(too_large(what));
+    }
+    serde_json::from_slice(&line).map_err(|error| Failure::of_json(what, &error))
+}
+
+fn too_large(what: &str) -> Failure {
+    over(what, &format!("{} zipped", limits::size(ZIP_BYTES)))
+}
+
+fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<Metadata> {
+    let Inline { kind, name, sha256, source } = plugin;
+    let what = format!("plugin {}", quoted(&name));
+    let invalid = |predicate: &str| Kind::Invalid.because(format_args!("{what} {predicate}"));
+    if [kind, source.kind, source.media_type] != ["inline", "base64", "application/zip"] {
+        return Err(invalid(
+            "must be `inline`, with a `base64` source of `application/zip`; no URL is fetched",
+        ));
+    } else if PluginName::new(&name).is_none() {
+        return Err(invalid(&format!("has a name that is not valid: {}", PluginName::RULE)));
+    } else if earlier.iter().any(|other| other.name.eq_ignore_ascii_case(&name)) {
+        return Err(Kind::Conflict.because(format_args!("{what} is attached twice")));
+    }
+    let bytes = upload::decode(source.data).ok_or_else(|| invalid("has `data` that is not base64"))?;
+    let size = bytes.len() as u64;
+    if size > ZIP_BYTES {
+        return Err(too_large(&what));
+    }
+    let computed = format!("{:x}", Sha256::digest(&bytes));
+    if sha256.is_some_and(|given| given != computed) {
+        return Err(invalid(&format!("has a `sha256` that is not that of its ZIP, {computed}")));
+    }
+
+    let (folder, about) =
+        (folder_of(&name), |it: Failure| Failure { message: format!("{what}: {}", it.message), ..it });
+    let root = project.join(&folder);
+    zip::stage(bytes, size, Limits::ATTACHED, &root, &()).map_err(about)?;
+    let manifest =
+        identify(&root, &folder).map_err(Failure::unmasked)?.ok_or_else(|| about(empty_package()))?;
+    if manifest.format == Format::Folder {
+        Err(invalid("has no `plugin.json` at the root of its ZIP"))
+    } else if manifest.name.value.as_str() != name {
+        Err(invalid(&format!("is named `{}` in its manifest", manifest.name.value)))
+    } else {
+        Ok(Metadata { name, sha256: computed })
+    }
+}
+
+/// An attached server may be remote only, names nothing of the host, and cannot hold up a turn
+/// for longer than the loader's defaults.
+fn confine(plugin: &mut Plugin) -> Outcome<()> {
+    for server in &mut plugin.contents.servers {
+        let fault = if server.connection.transport() == Transport::Stdio {
+            "is a stdio server, and an attached plugin may start no process"
+        } else if server.connection.values().any(|value| value.value.as_literal().is_none()) {
+            "has a placeholder, and an attached plugin learns nothing of the host"
+        } else {
+            server.policy = Policy { tools: server.policy.tools.take(), ..Policy::default() };
+            continue;
+        };
+        return Err(
+            Kind::Invalid.because(format_args!("`{}/{}` {fault}", plugin.name.value, server.name.value))
+        );
+    }
+    Ok(())
+}
+
+fn refuse_clashes(baked: &Manifest, attached: &Manifest) -> Outcome<()> {
+    let taken: BTreeSet<_> = claims(baked).map(|(_, key)| key).collect();
+    match claims(attached).find(|(_, key)| taken.contains(key)) {
+        Some((name, (kind, _))) => {
+            Err(Kind::Conflict.because(format_args!("the agent already has {kind} `{name}`")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// What only one plugin, skill or server may have, each with the name of its holder.
+fn claims(manifest: &Manifest) -> impl Iterator<Item = (&str, (&'static str, String))> {
+    let plugins =
+        manifest.plugins.iter().map(|it| (&*it.name, ("a plugin named", it.name.to_ascii_lowercase())));
+    let skills = manifest.skills.iter().map(|it| (&*it.name, ("a skill named", it.name.clone())));
+    let prefixes = manifest
+        .servers
+        .iter()
+        .map(|it| (&*it.prefix, ("tools with the prefix", it.prefix.replace('-', "_"))));
+    let connections = manifest.servers.iter().filter_map(|server| {
+        let Connection::Remote { url, headers } = &server.connection else { return None };
+        let url = url::Url::parse(&url.to_string()).ok()?;
+        let headers: BTreeSet<_> =
+            headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), value.to_string())).collect();
+        Some((
+            &*server.id,
+            ("the same connection as", format!("{} {url} {headers:?}", server.transport.name())),
+        ))
+    });
+    plugins.chain(skills).chain(prefixes).chain(connections)
+}

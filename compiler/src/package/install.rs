@@ -1,0 +1,297 @@
+//! Installing, updating, restoring, removing and switching plugins.
+
+use std::fs;
+use std::path::Path;
+
+use agentbake_ir::{Diagnostic, Plugin, Skipped};
+
+use super::installed::{Installed, State, belongings, folder_of};
+use super::listing::Progress;
+use super::lock::{Entry, Source};
+use super::origin::{Origin, upload};
+use super::review::{Review, empty_package};
+use super::workspace::{Journal, Scratch, Workspace};
+use super::{Failure, Kind, Outcome};
+use crate::artifact::resolve;
+use crate::frontend::identify;
+use crate::{During, Overlay, paths};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Change {
+    Added,
+    Replaced,
+    Unchanged,
+}
+
+pub struct Installation {
+    pub change: Change,
+    /// As the project will have it or, if it is not `enabled`, as it is by itself.
+    pub plugin: Plugin,
+    pub enabled: bool,
+    pub entry: Entry,
+    pub warnings: Vec<Diagnostic>,
+    pub skipped: Vec<Skipped>,
+    /// How many errors the project has that are none of the package's doing.
+    pub other_errors: usize,
+}
+
+/// A package that is staged and named.
+struct Candidate {
+    scratch: Scratch,
+    name: String,
+    overlay: Overlay,
+    source: Source,
+    enabled: Option<bool>,
+}
+
+impl Workspace {
+    pub fn install(
+        &mut self,
+        origin: &Origin,
+        force: bool,
+        progress: &dyn Progress,
+    ) -> Outcome<Installation> {
+        let candidate = self.stage(origin, None, progress)?;
+        let (name, folder) = (&candidate.name, &candidate.overlay.folder);
+        let target = self.project.join(folder);
+        if target.symlink_metadata().is_ok() && !force {
+            return Err(
+                Kind::Conflict.because(format_args!("`{folder}` is there already; `--force` replaces it"))
+            );
+        }
+        let is_namesake =
+            |other: &Installed| other.name.eq_ignore_ascii_case(name) && other.folder != *folder;
+        if let Some(Installed { folder: other, .. }) =
+            self.plugins()?.into_iter().find(|it| is_namesake(it) && it.enabled)
+        {
+            return Err(Kind::Conflict.because(format_args!(
+                "the plugin in `{other}` is named `{name}` too; remove it, or list its folder under `exclude` in agentbake.toml"
+            )));
+        }
+        // Replacing a link leaves what it points at alone.
+        let (place, home) = (origin.place().map(resolve).transpose()?, resolve(&target)?);
+        let is_own_source =
+            place.as_ref().is_some_and(|place| place.starts_with(&home)) && !target.is_symlink();
+        if is_own_source && place != Some(home) {
+            return Err(Kind::Conflict
+                .because(format_args!("replacing `{folder}` would delete the source; move it out first")));
+        }
+        let installation = self.judge(&candidate, false)?;
+        if is_own_source {
+            // It stays out of the lock too, which would promise a copy that does not exist.
+            return Ok(Installation { change: Change::Unchanged, ..installation });
+        }
+        self.put(candidate, installation)
+    }
+
+    /// Moves a locked plugin on to what its source holds now, or holds at `rev`.
+    pub fn update(
+        &mut self,
+        plugin: &Installed,
+        new_rev: Option<&str>,
+        force: bool,
+        progress: &dyn Progress,
+    ) -> Outcome<Installation> {
+        let state = self.replaceable(plugin, force)?;
+        let (mut origin, locked) = self.origin(plugin)?;
+        let mut source = locked.source.clone();
+        match (&mut origin, &mut source, new_rev) {
+            (_, _, None) => {}
+            (Origin::Git { rev, .. }, Source::Git { rev: recorded, .. }, Some(new)) => {
+                (*rev, *recorded) = (Some(new.to_owned()), Some(new.to_owned()));
+            }
+            _ => {
+                return Err(Kind::Other
+                    .because(format_args!("`{}` is not from git, so it has no revisions", plugin.name)));
+            }
+        }
+        let mut candidate = self.stage(&origin, Some(&plugin.name), progress)?;
+        if let (Source::Git { commit, .. }, Source::Git { commit: fetched, .. }) =
+            (&mut source, &candidate.source)
+        {
+            commit.clone_from(fetched);
+        }
+        candidate.source = source;
+        let installation = self.judge(&candidate, false)?;
+        if state == State::Locked && installation.entry == locked {
+            return Ok(Installation { change: Change::Unchanged, ..installation });
+        }
+        self.put(candidate, installation)
+    }
+
+    /// Makes a plugin's folder hold what the lock says. `None` if it does already.
+    pub fn sync(
+        &mut self,
+        plugin: &Installed,
+        force: bool,
+        progress: &dyn Progress,
+    ) -> Outcome<Option<Installation>> {
+        if self.replaceable(plugin, force)? == State::Locked {
+            return Ok(None);
+        }
+        let (mut origin, locked) = self.origin(plugin)?;
+        if let (Origin::Git { rev, .. }, Source::Git { commit, .. }) = (&mut origin, &locked.source) {
+            *rev = Some(commit.clone());
+        }
+        let candidate = self.stage(&origin, Some(&plugin.name), progress)?;
+        // Until every plugin is restored, one may clash with another's outdated package.
+        let installation = self.judge(&candidate, true)?;
+        if installation.entry.digest != locked.digest {
+            return Err(Kind::Invalid.because(format_args!(
+                "`{}` no longer holds the package that is locked; `agentbake plugins update {}` takes what it holds now",
+                locked.source, plugin.name
+            )));
+        }
+        self.put(candidate, Installation { entry: locked, ..installation }).map(Some)
+    }
+
+    /// The plugin's data, and its settings in `agentbake.toml`, stay.
+    pub fn remove(&mut self, plugin: &Installed, force: bool) -> Outcome<()> {
+        let root = self.project.join(&plugin.folder);
+        if !force && !root.is_symlink() {
+            self.replaceable(plugin, force)?;
+            if let Some(path) = belongings(&root)?.first() {
+                return Err(would_lose(
+                    plugin,
+                    &format!("holds `{}`, which is no part of the package", path.display()),
+                ));
+            }
+        }
+        // A namesake in another folder keeps its entry.
+        let name = if plugin.lock.is_some() { plugin.name.clone() } else { String::new() };
+        self.commit(
+            self.scratch()?,
+            &Journal { name, folder: plugin.folder.clone(), entry: None, enabled: None },
+        )
+    }
+
+    /// Whether `agentbake.toml` still has a table for the plugin or one of its servers.
+    pub fn has_settings(&self, name: &str) -> Outcome<bool> {
+        let config = self.config()?;
+        Ok(config.plugins.contains_key(name) || config.servers.keys().any(|id| paths::split(id).0 == name))
+    }
+
+    /// Says whether `agentbake.toml` changed. A plugin that would fail the build is not enabled.
+    pub fn set_enabled(&self, plugin: &Installed, enabled: bool) -> Outcome<bool> {
+        let (root, folder) = (self.project.join(&plugin.folder), plugin.folder.clone());
+        if enabled && !plugin.enabled && root.exists() {
+            if self.config()?.exclude.iter().any(|path| paths::is_within(&folder, &path.value)) {
+                return Err(Kind::Conflict.because(format_args!(
+                    "`exclude` in agentbake.toml lists `{folder}`; take it out there"
+                )));
+            }
+            let overlay = Overlay { root, folder, enable: Some(plugin.name.clone()) };
+            Failure::among(&Review::of(&self.project, &overlay)?.diagnostics)?;
+        }
+        self.write_enabled(&plugin.name, enabled)
+    }
+
+    fn replaceable(&self, plugin: &Installed, force: bool) -> Outcome<State> {
+        match self.state(plugin) {
+            State::Edited if !force => Err(would_lose(plugin, "differs from the package that was installed")),
+            State::Unlocked if !force => {
+                Err(would_lose(plugin, "is not in agentbake.lock, so this may be its only copy"))
+            }
+            state => Ok(state),
+        }
+    }
+
+    fn origin(&self, plugin: &Installed) -> Outcome<(Origin, Entry)> {
+        let known =
+            plugin.lock.clone().and_then(|entry| Some((Origin::of(&entry.source, &self.project)?, entry)));
+        known.ok_or_else(|| {
+            let name = &plugin.name;
+            Kind::NotFound.because(format_args!(
+                "`{name}` has no source to read again; install it anew, with `--force`"
+            ))
+        })
+    }
+
+    fn stage(&self, origin: &Origin, expected: Option<&str>, progress: &dyn Progress) -> Outcome<Candidate> {
+        let scratch = self.scratch()?;
+        let root = scratch.incoming();
+        let staged = origin.stage(&root, &self.project, progress)?;
+        let shown = expected.unwrap_or(&staged.folder_name);
+        let manifest = identify(&root, shown).map_err(Failure::unmasked)?.ok_or_else(empty_package)?;
+        let name = manifest.name.value.to_string();
+        if shown.is_empty() && manifest.name.span.text().is_empty() {
+            return Err(Kind::Invalid.because("the package has no `plugin.json` to name it"));
+        } else if let Some(expected) = expected.filter(|expected| *expected != name) {
+            return Err(Kind::Invalid.because(format_args!(
+                "the source of `{expected}` now holds a plugin named `{name}`; remove the one and install the other"
+            )));
+        }
+        let enable = (staged.enabled == Some(true)).then(|| name.clone());
+        let overlay = Overlay { root, folder: folder_of(&name), enable };
+        Ok(Candidate {
+            source: origin.source(&self.project, &staged)?,
+            enabled: staged.enabled,
+            scratch,
+            name,
+            overlay,
+        })
+    }
+
+    fn judge(&self, candidate: &Candidate, despite_conflicts: bool) -> Outcome<Installation> {
+        let overlay = &candidate.overlay;
+        self.config()?;
+        let in_project =
+            (candidate.enabled != Some(false)).then(|| Review::of(&self.project, overlay)).transpose()?;
+        let in_project =
+            in_project.filter(|review| review.plugin.is_some() || !review.diagnostics.is_empty());
+        let enabled = in_project.is_some();
+        let (plugin, review) = match in_project {
+            Some(mut review) => {
+                review.diagnostics.retain(|fault| !despite_conflicts || Kind::of(fault) != Kind::Conflict);
+                review.accepted()?
+            }
+            None => Review::alone(overlay)?,
+        };
+        if candidate.source == Source::Files {
+            upload::check_manifest(&plugin)?;
+        }
+        let entry = Entry {
+            source: candidate.source.clone(),
+            version: plugin.version.clone(),
+            digest: self.whole_digest(&plugin, overlay)?,
+            replaced: Vec::new(),
+        };
+        let present = self.project.join(&overlay.folder).symlink_metadata().is_ok();
+        Ok(Installation {
+            change: if present { Change::Replaced } else { Change::Added },
+            plugin,
+            enabled,
+            entry: entry.succeeding(self.lock.plugins.get(&candidate.name)),
+            warnings: review.diagnostics,
+            skipped: review.skipped,
+            other_errors: review.other_errors,
+        })
+    }
+
+    fn put(&mut self, candidate: Candidate, installation: Installation) -> Outcome<Installation> {
+        let Candidate { scratch, name, overlay: Overlay { root, folder, .. }, enabled, .. } = candidate;
+        let old = self.project.join(&folder);
+        for path in belongings(&old)? {
+            carry(&old.join(&path), &root.join(&path)).during("keep", &old.join(&path))?;
+        }
+        self.commit(scratch, &Journal { name, folder, entry: Some(installation.entry.clone()), enabled })?;
+        Ok(installation)
+    }
+}
+
+fn would_lose(plugin: &Installed, predicate: &str) -> Failure {
+    Kind::Conflict
+        .because(format_args!("`{}` {predicate}; save what you need, then use `--force`", plugin.folder))
+}
+
+/// Gives the new package a user's file or folder, and leaves it in the old one until the swap.
+fn carry(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    if from.is_symlink() || !from.is_dir() {
+        return fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop));
+    }
+    fs::create_dir(to)?;
+    from.read_dir()?
+        .try_for_each(|entry| entry.and_then(|entry| carry(&entry.path(), &to.join(entry.file_name()))))?;
+    fs::set_permissions(to, from.metadata()?.permissions())
+}

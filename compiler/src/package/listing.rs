@@ -1,0 +1,214 @@
+//! What a source says that it holds. Every path and size is judged here, before a byte is written.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File};
+use std::path::Path;
+
+use agentbake_ir::text::shortened;
+use rayon::prelude::*;
+
+use super::{Failure, Kind, Outcome};
+use crate::limits::{self, MIB};
+use crate::source::litter;
+use crate::{During, paths, platform};
+
+const NAME_BYTES: usize = 255;
+const PATH_BYTES: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub files: usize,
+    pub file_bytes: u64,
+    pub bytes: u64,
+}
+
+impl Limits {
+    pub const LOCAL: Self = Self {
+        files: limits::PACKAGE_FILES,
+        file_bytes: limits::PACKAGE_BYTES,
+        bytes: limits::PACKAGE_BYTES,
+    };
+    pub const UPLOADED: Self = Self { file_bytes: 16 * MIB, bytes: 16 * MIB, ..Self::LOCAL };
+    pub const ATTACHED: Self = Self { files: 256, file_bytes: 4 * MIB, bytes: 32 * MIB };
+}
+
+/// Hears how staging goes.
+pub trait Progress: Sync {
+    /// Git is about to fetch `url`, and may ask for a password on the terminal.
+    fn fetching(&self, _url: &str) {}
+    fn copying(&self, _total_bytes: u64) {}
+    fn copied(&self, _bytes: u64) {}
+}
+
+impl Progress for () {}
+
+/// A regular file, and how its source finds its bytes.
+pub struct Member<T> {
+    pub path: String,
+    pub size: u64,
+    pub executable: bool,
+    pub handle: T,
+}
+
+pub struct Listing<T> {
+    limits: Limits,
+    members: Vec<Member<T>>,
+    files: usize,
+    folders: usize,
+    bytes: u64,
+}
+
+impl<T: Sync> Listing<T> {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, members: Vec::new(), files: 0, folders: 0, bytes: 0 }
+    }
+
+    pub fn add(&mut self, path: &[u8], size: u64, executable: bool, handle: T) -> Outcome<()> {
+        let path = checked(path)?;
+        if path.is_empty() {
+            return Err(Kind::Invalid.because("a file of the package has no name"));
+        }
+        self.files += 1;
+        if self.files > self.limits.files {
+            return Err(over("the package", &format!("{} files", self.limits.files)));
+        }
+        if path.split('/').any(is_left_out) {
+            return Ok(());
+        }
+        if size > self.limits.file_bytes {
+            return Err(over(
+                &quoted(&path),
+                &format!("{} for one file", limits::size(self.limits.file_bytes)),
+            ));
+        }
+        self.bytes += size;
+        if self.bytes > self.limits.bytes {
+            return Err(over("the package", &limits::size(self.limits.bytes)));
+        }
+        self.members.push(Member { path, size, executable, handle });
+        Ok(())
+    }
+
+    /// Judges a folder that the source lists. Only folders with a file in them are made.
+    pub fn add_folder(&mut self, path: &[u8]) -> Outcome<()> {
+        checked(path)?;
+        self.folders += 1;
+        self.limit_folders(self.folders)
+    }
+
+    fn limit_folders(&self, count: usize) -> Outcome<()> {
+        let most = 2 * self.limits.files;
+        if count > most { Err(over("the package", &format!("{most} folders"))) } else { Ok(()) }
+    }
+
+    /// Zipping a folder puts it around the package. Takes that folder off, and gives its name.
+    pub fn unwrap_folder(&mut self) -> Option<String> {
+        let top = self.members.first()?.path.split_once('/')?.0.to_owned();
+        let wraps = !top.starts_with('.')
+            && !["skills", "mcp"].contains(&top.as_str())
+            && self.members.iter().all(|member| member.path != top && paths::is_within(&member.path, &top));
+        wraps.then(|| {
+            self.members.iter_mut().for_each(|member| _ = member.path.drain(..=top.len()));
+            top
+        })
+    }
+
+    /// Creates `root`, and in it each file, which `fill` gives its bytes.
+    pub fn write(
+        mut self,
+        root: &Path,
+        progress: &dyn Progress,
+        fill: impl Fn(&Member<T>, &mut File) -> Outcome<()> + Sync,
+    ) -> Outcome<()> {
+        let marks = self.members.iter().map(|member| paths::split(&member.path));
+        let environments: BTreeSet<String> = marks
+            .filter(|(folder, name)| *name == litter::VIRTUAL_ENVIRONMENT_MARK && !folder.is_empty())
+            .map(|(folder, _)| folder.to_owned())
+            .collect();
+        self.members
+            .retain(|member| !paths::ancestors(&member.path).any(|above| environments.contains(above)));
+
+        let folders = self.distinct_folders()?;
+        for folder in folders.into_iter().map(|folder| root.join(folder)) {
+            fs::create_dir(&folder).during("create", &folder)?;
+        }
+        progress.copying(self.members.iter().map(|member| member.size).sum());
+        self.members.par_iter().try_for_each(|member| {
+            let path = root.join(&member.path);
+            let mut file = File::create_new(&path).during("write", &path)?;
+            platform::set_executable(&file, member.executable).during("write", &path)?;
+            fill(member, &mut file)?;
+            progress.copied(member.size);
+            Ok(())
+        })
+    }
+
+    /// The folders to make, parents first, once no two paths are one on any file system.
+    pub fn distinct_folders(&self) -> Outcome<BTreeSet<&str>> {
+        let mut folders = BTreeSet::from([""]);
+        for member in &self.members {
+            paths::ancestors(&member.path).all(|folder| folders.insert(folder));
+            self.limit_folders(folders.len() - 1)?;
+        }
+        let mut seen = HashMap::new();
+        for path in folders.iter().copied().chain(self.members.iter().map(|member| member.path.as_str())) {
+            let (folder, name) = paths::split(path);
+            match seen.insert((folder, name.to_lowercase()), path) {
+                Some(other) if other == path => return Err(refusal(path, "is in the package twice")),
+                Some(other) => {
+                    return Err(refusal(other, &format!("and {} differ only in letter case", quoted(path))));
+                }
+                None => {}
+            }
+        }
+        Ok(folders)
+    }
+}
+
+/// Whether a file or folder of this name stays out of an installed package.
+pub fn is_left_out(name: &str) -> bool {
+    litter::is_litter(name) || name.eq_ignore_ascii_case(".git")
+}
+
+/// `path` in the IR's form, if it stays inside the package on every system.
+fn checked(path: &[u8]) -> Outcome<String> {
+    let text = String::from_utf8_lossy(path);
+    let names: Vec<&str> = text.split(['/', '\\']).filter(|name| !["", "."].contains(name)).collect();
+    let is_drive =
+        |name: &&str| matches!(name.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
+    let fault = if str::from_utf8(path).is_err() {
+        "has a name that is not UTF-8"
+    } else if text.starts_with(['/', '\\']) || names.iter().any(is_drive) {
+        "is an absolute path"
+    } else if names.contains(&"..") {
+        "has `..` in its path"
+    } else if text.contains(char::is_control) {
+        "has a control character in its name"
+    } else if names.len() > limits::DEPTH {
+        return Err(over(&quoted(&text), &format!("{} levels of folders", limits::DEPTH)));
+    } else if text.len() > PATH_BYTES || names.iter().any(|name| name.len() > NAME_BYTES) {
+        return Err(over(
+            &quoted(&text),
+            &format!("{PATH_BYTES} bytes for a path and {NAME_BYTES} for a name"),
+        ));
+    } else {
+        return Ok(names.join("/"));
+    };
+    Err(refusal(&text, fault))
+}
+
+pub fn quoted(path: &str) -> String {
+    format!("`{}`", shortened(path, 120))
+}
+
+pub fn refusal(path: &str, predicate: &str) -> Failure {
+    Kind::Invalid.because(format_args!("{} {predicate}", quoted(path)))
+}
+
+pub fn not_regular(path: &[u8], kind: &str) -> Failure {
+    refusal(&String::from_utf8_lossy(path), &format!("is {kind}, and a package may hold only regular files"))
+}
+
+pub fn over(what: &str, limit: &str) -> Failure {
+    Kind::TooLarge.because(format_args!("{what} is over the limit of {limit}"))
+}

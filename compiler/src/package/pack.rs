@@ -1,0 +1,137 @@
+//! Writing a package as a ZIP whose bytes depend on its files alone.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use agentbake_ir::{Code, Content, Diagnostic, File, Format, Severity, digest};
+use flate2::Compression;
+use flate2::write::DeflateEncoder;
+use rawzip::time::UtcDateTime;
+use rawzip::{CompressionMethod, ZipArchiveWriter};
+
+use super::installed::Contents;
+use super::listing::{Limits, Listing, refusal};
+use super::review::Review;
+use super::workspace::Workspace;
+use super::{Failure, Kind, Outcome};
+use crate::artifact::resolve;
+use crate::{During, Overlay, SOURCE_FOLDERS, platform, secret};
+
+/// A ZIP that was written.
+pub struct Archive {
+    pub name: String,
+    pub path: PathBuf,
+    pub files: usize,
+    /// The digest that it has once it is installed.
+    pub digest: String,
+    /// What it lacks or has in another form, each as a sentence.
+    pub left_out: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Packs an installed Agent Plugins package as it is, into `out` or else `<name>.zip`.
+pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Archive> {
+    let (installed, root) = workspace.find_present(name)?;
+    let contents = Contents::read(&root, &installed.folder).map_err(Failure::unmasked)?;
+    let (plugin, mut review) = Review::alone(&Overlay { root, folder: installed.folder, enable: None })?;
+    if plugin.format != Format::AgentPlugins {
+        return Err(Kind::Invalid.because(format_args!(
+            "`{name}` is no Agent Plugins package; `agentbake plugins export {name}` makes one of it"
+        )));
+    }
+    // What was installed is its author's and public. A credential in anything else may be the user's.
+    if installed.lock.is_none_or(|entry| entry.digest != contents.digest) {
+        let secrets = review
+            .diagnostics
+            .iter_mut()
+            .filter(|fault| matches!(fault.code, Code::EmbeddedSecret | Code::SecretInFile));
+        secrets.for_each(|fault| fault.severity = Severity::Error);
+        Failure::among(&review.diagnostics)?;
+        for file in plugin.contents.withheld.iter().filter(|file| file.path.ends_with(".json")) {
+            if secret::ranges(&String::from_utf8_lossy(&bytes(file)?)).next().is_some() {
+                return Err(refusal(
+                    &file.path,
+                    "holds a credential; take it out, or use `agentbake plugins export`",
+                ));
+            }
+        }
+    }
+    let archive = write(workspace, plugin.name.value.as_str(), &contents.files, out)?;
+    Ok(Archive { warnings: review.diagnostics, ..archive })
+}
+
+pub(super) fn open(file: &File) -> crate::Result<Box<dyn Read + '_>> {
+    Ok(match &file.content {
+        Content::Bytes(bytes) => Box::new(bytes.as_slice()),
+        Content::Disk(path) => Box::new(std::fs::File::open(path).during("read", path)?),
+    })
+}
+
+pub(super) fn bytes(file: &File) -> crate::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(file)?.read_to_end(&mut bytes).during("read", Path::new(&file.path))?;
+    Ok(bytes)
+}
+
+/// `files` are sorted by path.
+pub(super) fn write(
+    workspace: &Workspace,
+    name: &str,
+    files: &[File],
+    out: Option<&Path>,
+) -> Outcome<Archive> {
+    // What `install` would refuse is not worth writing.
+    let mut listing = Listing::new(Limits::LOCAL);
+    files.iter().try_for_each(|file| listing.add(file.path.as_bytes(), file.size, file.executable, ()))?;
+    listing.distinct_folders()?;
+
+    let default = format!("{name}.zip");
+    let path =
+        out.map_or(PathBuf::from(&default), |out| if out.is_dir() { out.join(&default) } else { out.into() });
+    let (real, home) = (resolve(&path)?, resolve(&workspace.project)?);
+    if SOURCE_FOLDERS.iter().any(|folder| real.starts_with(home.join(folder))) {
+        return Err(
+            Kind::Other.because("the ZIP would lie among the sources; choose another place with `--out`")
+        );
+    } else if real.exists() && real.extension().is_none_or(|extension| extension != "zip") {
+        return Err(
+            Kind::Other.because(format_args!("`{}` is there already, and is no `.zip`", path.display()))
+        );
+    }
+    let parent = real.parent().unwrap_or(&real);
+    std::fs::create_dir_all(parent).during("create", parent)?;
+    let draft = tempfile::NamedTempFile::new_in(parent).during("write", &path)?;
+    let mut zip = ZipArchiveWriter::new(BufWriter::new(draft.as_file()));
+    for file in files {
+        add(&mut zip, file, &mut open(file)?).map_err(io::Error::other).during("write", &path)?;
+    }
+    zip.finish().map_err(io::Error::other).and_then(|mut writer| writer.flush()).during("write", &path)?;
+    platform::set_executable(draft.as_file(), false).during("write", &path)?;
+    draft.persist(&real).map_err(|error| error.error).during("write", &path)?;
+    Ok(Archive {
+        name: name.to_owned(),
+        path,
+        files: files.len(),
+        digest: digest(files),
+        left_out: Vec::new(),
+        warnings: Vec::new(),
+    })
+}
+
+fn add(
+    zip: &mut ZipArchiveWriter<impl Write>,
+    file: &File,
+    content: &mut dyn Read,
+) -> Result<(), rawzip::Error> {
+    let (mut entry, config) = zip
+        .new_file(&file.path)
+        .compression_method(CompressionMethod::DEFLATE)
+        .last_modified(UtcDateTime::from_components(1980, 1, 1, 0, 0, 0, 0).expect("it is a date"))
+        .unix_permissions(if file.executable { 0o100_755 } else { 0o100_644 })
+        .start()?;
+    let mut writer = config.wrap(DeflateEncoder::new(&mut entry, Compression::default()));
+    io::copy(content, &mut writer)?;
+    let (encoder, descriptor) = writer.finish()?;
+    encoder.finish()?;
+    entry.finish(descriptor).map(drop)
+}
