@@ -77,7 +77,7 @@ class Connection:
             with self._scope:
                 if not await self._session("auto" if self._probes else "legacy"):
                     await self._session("auto")
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             self._settle(self._explain(error))
         finally:
             timer.cancel()
@@ -105,7 +105,7 @@ class Connection:
             return await self._client.call_tool(
                 name, arguments, self._server.call_seconds, meta=meta
             )
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001
             return self._failed(name, error)
         finally:
             self.calls -= 1
@@ -151,7 +151,7 @@ class Connection:
                 try:
                     await stack.enter_async_context(client)
                     await self._list(client)
-                except Exception as error:
+                except Exception as error:  # noqa: BLE001
                     if mode == "legacy" and type(next(_causes(error))) is MCPError:
                         return False
                     # Settled now, because stopping a process can take seconds.
@@ -302,8 +302,8 @@ class _Watched:
     def __aiter__(self) -> Any:
         return self._stream.__aiter__()
 
-    async def __aenter__(self) -> _Watched:
-        return self
+    async def __aenter__(self) -> None:
+        pass
 
     async def __aexit__(self, *_: object) -> None:
         self._on_end()

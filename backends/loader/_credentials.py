@@ -44,7 +44,7 @@ async def ask(
             answer = credentials(server.id, context)
         if inspect.isawaitable(answer):
             answer = await answer
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         raise server.fault("needs-auth", f"credentials= raised {origin(error)}") from None
     if answer is None:
         return SHARED

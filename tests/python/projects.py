@@ -103,7 +103,12 @@ class Project:
 
     def agentbake(self, *arguments, check=True):
         done = subprocess.run(
-            [BINARY, *arguments], cwd=self.root, capture_output=True, text=True, timeout=120
+            [BINARY, *arguments],
+            cwd=self.root,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
         )
         assert not check or done.returncode == 0, done.stderr
         return done
@@ -137,6 +142,7 @@ class Project:
             capture_output=True,
             text=True,
             timeout=180,
+            check=False,
             **options,
         )
 
