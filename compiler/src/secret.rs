@@ -1,12 +1,13 @@
 //! Telling a credential by its shape or by its name, and masking it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 /// A credential that its issuer marks: how it starts, the least that follows, and what it is.
-const SHAPES: [(&str, usize, &str); 31] = [
+const SHAPES: [(&str, usize, &str); 33] = [
     ("ghp_", 30, "a GitHub token"),
     ("gho_", 30, "a GitHub token"),
     ("ghs_", 30, "a GitHub token"),
@@ -35,15 +36,20 @@ const SHAPES: [(&str, usize, &str); 31] = [
     ("ntn_", 40, "a Notion token"),
     ("sbp_", 40, "a Supabase token"),
     ("dop_v1_", 60, "a DigitalOcean token"),
+    ("lsv2_", 40, "a LangSmith key"),
+    ("tvly-", 32, "a Tavily key"),
     ("eyJ", 40, "a JSON Web Token"),
-    ("PRIVATE KEY-----", 40, "a private key"),
+    ("PRIVATE KEY-", 40, "a private key"),
     ("://", 3, "a password in a URL"),
 ];
 
-static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+/// The last three bytes of each start. Every baked file is searched, and these are far rarer in
+/// prose than the first three (`git`, `lin`), which makes the search several times faster.
+static ENDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let ends = BTreeSet::from(SHAPES.map(|(start, ..)| &start[start.len() - 3..]));
     let mut builder = AhoCorasick::builder();
     builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::NoncontiguousNFA));
-    builder.build(SHAPES.map(|(start, ..)| start)).expect("the patterns are few and short")
+    builder.build(ends).expect("the patterns are few and short")
 });
 
 pub struct Shaped {
@@ -56,9 +62,10 @@ pub struct Shaped {
 pub fn shaped(text: &str) -> impl Iterator<Item = Shaped> {
     // A run that was judged once is not judged again, which keeps the search linear.
     let mut judged = 0;
-    STARTS.find_iter(text).filter_map(move |found| {
-        let (start, least, kind) = SHAPES[found.pattern().as_usize()];
-        let rest = &text[found.end()..];
+    ENDS.find_iter(text).filter_map(move |found| {
+        let (before, rest) = text.split_at(found.end());
+        let (start, least, kind) = SHAPES.into_iter().find(|(start, ..)| before.ends_with(start))?;
+        let first = found.end() - start.len();
         let run = |allowed: fn(char) -> bool| &rest[..rest.find(|c| !allowed(c)).unwrap_or(rest.len())];
         if start == "://" {
             let authority = run(|c| !c.is_whitespace() && !"/\"'`".contains(c));
@@ -66,15 +73,17 @@ pub fn shaped(text: &str) -> impl Iterator<Item = Shaped> {
             let at = found.end() + user.len() + 1;
             return (!is_stand_in(password)).then(|| Shaped { range: at..at + password.len(), kind });
         }
-        if found.start() < judged {
+        if first < judged {
             return None;
         }
         if start.starts_with("PRIVATE") {
-            let body = run(|c| c.is_ascii_alphanumeric() || c.is_ascii_whitespace() || "+/=\\".contains(c));
+            let is_body =
+                |c: char| c.is_ascii_alphanumeric() || c.is_ascii_whitespace() || "+/=\\".contains(c);
+            let body = rest.strip_prefix("----")?.split(|c| !is_body(c)).next()?;
             let is_key = body.split_whitespace().any(|line| line.len() >= least);
-            return is_key.then(|| Shaped { range: found.end()..found.end() + body.len(), kind });
+            return is_key.then(|| Shaped { range: found.end() + 4..found.end() + 4 + body.len(), kind });
         }
-        if text[..found.start()].ends_with(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+        if text[..first].ends_with(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c)) {
             return None;
         }
         let tail = run(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)).trim_end_matches('.');
@@ -91,7 +100,7 @@ pub fn shaped(text: &str) -> impl Iterator<Item = Shaped> {
             }
             _ => true,
         };
-        (fits && tail.len() >= least).then(|| Shaped { range: found.start()..judged, kind })
+        (fits && tail.len() >= least).then_some(Shaped { range: first..judged, kind })
     })
 }
 

@@ -80,7 +80,7 @@ codes! {
     Fault InvalidOut "invalid-out" "The output folder overlaps the sources, or holds files that no build wrote.";
     Fault StaleArtifact "stale-artifact" "`build --check` found an artifact that differs from its sources.";
     Lint AbsentPlugin "absent-plugin" "`agentbake.toml` has a table for a plugin that is not installed.";
-    Lint IgnoredKey "ignored-key" "A manifest has a key that its format does not define.";
+    Lint IgnoredKey "ignored-key" "A manifest has a key that its format does not define, or a skill a misspelt one.";
     Lint LiteralPlaceholder "literal-placeholder" "Text that looks like a variable will reach the server as it is written.";
     Lint CutValue "cut-value" "YAML cuts a description short at ` #`.";
     Lint BrokenLink "broken-link" "A skill links to a file that is not in the artifact.";

@@ -96,6 +96,16 @@ fn a_variable_is_read_only_with_leave_and_takes_its_default_otherwise() {
 }
 
 #[test]
+fn a_clients_own_variable_can_be_passed_on() {
+    let project = vendor("claude", json!({"mcpServers": {"db": {"command": "db"}}}));
+    project.write("agentbake.toml", "[servers.'acme/db']\nenv = { CLAUDE_PLUGIN_ROOT = '${PLUGIN_ROOT}' }");
+    assert_eq!(
+        project.build()["servers"][0]["connection"]["env"]["CLAUDE_PLUGIN_ROOT"],
+        json!([{"ref": "plugin_root"}])
+    );
+}
+
+#[test]
 fn codex_keys_become_headers_filters_and_approvals() {
     let project = vendor(
         "codex",

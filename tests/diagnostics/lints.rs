@@ -155,6 +155,19 @@ fn a_credential_in_a_package_warns_and_one_that_is_not_baked_does_not() {
 }
 
 #[test]
+fn a_slip_in_the_key_that_hides_a_skill_is_told_from_other_keys() {
+    let (bad, good) = (
+        ["disable_model_invocation", "disableModelInvocation"],
+        ["disable-model-invocation", "user-invocable"],
+    );
+    sort("ignored-key", &bad, &good, |key| {
+        let project = Project::new();
+        project.write("skills/pdf/SKILL.md", format!("---\nname: pdf\ndescription: a\n{key}: true\n---\n"));
+        project
+    });
+}
+
+#[test]
 fn each_level_applies() {
     let project = skill_with(&format!("[a](gone.md) {}", token()));
     let with = |lints: &str| project.write("agentbake.toml", format!("[lints]\n{lints}")).faults();

@@ -63,6 +63,12 @@ fn forms(path: &str, text: &str) -> Vec<(Vec<u8>, Option<&'static str>)> {
         (utf16("", u16::to_le_bytes), Some("UTF-16")),
         (text.chars().map(|c| c as u8).collect(), Some("UTF-8")),
     ];
+    if !path.ends_with(".md") {
+        forms.push((format!("```\n{text}```\n").into(), Some("backticks")));
+        forms.push((format!("<<<<<<< HEAD\n{text}").into(), Some("conflict markers")));
+    }
+    forms.push((text.replacen(' ', "\u{A0}", 1).into(), Some("no-break")));
+    forms.push((text.replace('\n', "\r").into(), Some("carriage return")));
     if path.ends_with(".json") {
         forms.push((text.replace("\n}", ",\n}").into(), is_plain_json.then_some("trailing comma")));
         forms.push((format!("// Ours\n{text}/* end */").into(), is_plain_json.then_some("comment")));

@@ -96,6 +96,7 @@ fn read(
         values::check_url(&mut fields, connection.target());
     }
     check_containment(scope, &connection, dialect, &mut fields);
+    findings.diagnostics.extend(scope.owner().server(&id, &connection));
     let secrets = credentials::in_connection(&connection);
     if scope.is_package {
         fields.faults.extend(

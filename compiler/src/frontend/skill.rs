@@ -14,6 +14,7 @@ use crate::syntax::frontmatter::{self, Frontmatter, Item};
 use crate::{limits, lint, paths, suggest};
 
 pub const FILE: &str = "SKILL.md";
+const HIDING_KEY: &str = "disable-model-invocation";
 const MAX_DESCRIPTION: usize = 1024;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -122,7 +123,9 @@ pub fn read(scope: &Scope<'_>, folder: &str, rules: Rules, findings: &mut Findin
     }
     // One run reports every fault of the user's own skill, even if it does not load.
     if reading.skill.is_some() || (!scope.is_package && findings.skipped.is_empty()) {
-        advice.retain(|advice| advice.code != Code::CutValue || scope.owner().is_user);
+        advice.retain(|advice| {
+            scope.owner().is_user || ![Code::CutValue, Code::IgnoredKey].contains(&advice.code)
+        });
         findings.diagnostics.extend(advice);
     }
     reading
@@ -138,7 +141,16 @@ fn lower(
     let mut fields = Fields::new(Code::InvalidSkill);
     let name = name(front, folder_name, rules, &mut fields);
     let description = description(front, rules, &mut fields, advice);
-    let hidden = scalar(front, "disable-model-invocation", &mut fields)
+    let slips = front
+        .entries
+        .iter()
+        .filter(|(key, _)| &*key.value != HIDING_KEY && suggest::nearest(&key.value, [HIDING_KEY]).is_some());
+    advice.extend(slips.map(|(key, _)| {
+        Diagnostic::new(Code::IgnoredKey, format!("unknown key `{}`; it is ignored", key.value))
+            .label(&key.span, "the model will still be offered this skill")
+            .help(format!("did you mean `{HIDING_KEY}`?"))
+    }));
+    let hidden = scalar(front, HIDING_KEY, &mut fields)
         .is_some_and(|(flag, _)| ["true", "yes", "on"].contains(&flag.value.to_ascii_lowercase().as_str()));
     let (name, description) = fields.finish(name.zip(description))?;
     Ok(Skill {

@@ -200,8 +200,13 @@ fn skills(scope: &Scope<'_>, manifest: &Node, findings: &mut Findings) -> Vec<St
         return if found.is_empty() && tree.get(skill::FILE).is_some() { vec![String::new()] } else { found };
     };
     let mut folders = Vec::new();
+    // Each pattern is compiled, and no real manifest has many.
+    let mut patterns = 0..64;
     for node in listed.one_or_many() {
-        let pattern = node.as_str().filter(|path| path.contains('*')).and_then(paths::normalize);
+        let pattern = node
+            .as_str()
+            .filter(|path| path.contains('*') && patterns.next().is_some())
+            .and_then(paths::normalize);
         if let Some(found) = pattern.map(|pattern| matching(tree, &pattern)).filter(|found| !found.is_empty())
         {
             folders.extend(found);

@@ -72,11 +72,10 @@ fn missing(file: &Text<'_>, skill: &str, target: &str) -> Option<String> {
                 }
                 (_, other) => other == name && name != "SKILL.md",
             };
-            let near = tree
-                .below(skill)
-                .iter()
-                .take(200)
-                .find(is_near)
+            let near: Vec<_> = tree.below(skill).iter().take(200).filter(is_near).collect();
+            let near = near
+                .first()
+                .filter(|_| near.len() == 1)
                 .map(|entry| entry.path[skill.len()..].trim_start_matches('/'));
             Some(near.map_or("there is no such file".to_owned(), |near| format!("did you mean `{near}`?")))
         }

@@ -14,7 +14,10 @@ pub fn check(server: Owned<'_, Server>) -> Option<Diagnostic> {
     };
     // `mcp-remote` and its like fill in an argument from the `env` that they are given.
     let names_env = |value: &Spanned<Template>| {
-        connection.pairs().keys().any(|name| value.value.to_string().contains(&format!("${{{name}}}")))
+        let text = value.value.to_string();
+        text.split("${")
+            .skip(1)
+            .any(|rest| rest.split_once('}').is_some_and(|(name, _)| connection.pairs().contains_key(name)))
     };
     let args = connection.args().iter().take_while(|arg| !is_shell(connection.target()) && !is_shell(arg));
     let values = std::iter::once(connection.target())

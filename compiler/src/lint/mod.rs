@@ -21,7 +21,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use agentbake_ir::{Diagnostic, Format, Project, Source, Span};
+use agentbake_ir::{Connection, Diagnostic, Project, Source, Span};
 
 use crate::config::Config;
 use crate::source::{Entry, Tree};
@@ -77,6 +77,11 @@ impl Owner<'_> {
         }
     }
 
+    /// Lints a server as it is declared, whether or not it will be wired.
+    pub fn server(self, id: &str, connection: &Connection) -> Option<Diagnostic> {
+        self.is_user.then(|| unpinned_package::check(id, connection))?
+    }
+
     /// "plugin `acme`", or "this project".
     fn title(self) -> String {
         self.plugin.map_or("this project".to_owned(), |name| format!("plugin `{name}`"))
@@ -122,9 +127,6 @@ pub fn servers(folder: &Path, project: &Project) -> Vec<Diagnostic> {
     for server in project.servers() {
         found.extend(missing_path::check(folder, server));
         found.extend(literal_placeholder::check(server));
-        if server.plugin.is_none_or(|plugin| plugin.format == Format::Folder || plugin.folder.is_empty()) {
-            found.extend(unpinned_package::check(server));
-        }
     }
     found
 }

@@ -74,7 +74,9 @@ fn real(text: &str) -> impl Iterator<Item = Shaped> {
         let is_sample = SAMPLE_WORDS.iter().any(|word| start.contains(word))
             || text[found.range.end..].starts_with("...")
             // The token that every guide to JSON Web Tokens copies: `{"sub":"1234567890",…`.
-            || value.contains(".eyjzdwiioiixmjm0nty3odkwii");
+            || value.contains(".eyjzdwiioiixmjm0nty3odkwii")
+            // Its claims are too few to say whose it is and until when.
+            || (value.starts_with("eyj") && value.split('.').nth(1).is_some_and(|claims| claims.len() < 32));
         !is_sample && text[found.range.end..].strip_prefix('@').is_none_or(|host| is_real_login(&value, host))
     })
 }

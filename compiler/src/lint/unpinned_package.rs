@@ -1,6 +1,6 @@
 //! `npx`, `uvx` or `docker run` with a package that may be other code tomorrow.
 
-use agentbake_ir::{Code, Diagnostic, Owned, Server, Spanned, Template};
+use agentbake_ir::{Code, Connection, Diagnostic, Spanned, Template};
 
 use crate::paths;
 
@@ -26,8 +26,7 @@ const SWITCHES: [&str; 10] =
 /// With these, nothing new is fetched.
 const SETTLED: [&str; 4] = ["--no", "--no-install", "--offline", "--exclude-newer"];
 
-pub fn check(server: Owned<'_, Server>) -> Option<Diagnostic> {
-    let connection = &server.item.connection;
+pub fn check(id: &str, connection: &Connection) -> Option<Diagnostic> {
     let words: Vec<_> = std::iter::once(connection.target()).chain(connection.args()).collect();
     let literal =
         |index: usize| words.get(index).and_then(|word| word.value.as_literal()).unwrap_or_default();
@@ -42,7 +41,7 @@ pub fn check(server: Owned<'_, Server>) -> Option<Diagnostic> {
         ("docker" | "podman", "run", _) => (image(after(2))?, "image:1.2.3"),
         _ => return None,
     };
-    let message = format!("server `{}` runs whichever version of its package is newest", server.id());
+    let message = format!("server `{id}` runs whichever version of its package is newest");
     let help = format!("write it like `{example}`, so that the agent runs the code that you tested");
     Some(Diagnostic::new(Code::UnpinnedPackage, message).label(&word.span, "no exact version").help(help))
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use agentbake_ir::{Code, Diagnostic, Source, Span, Spanned};
 use granit_parser::{Event, Parser, ScalarStyle, ScanError};
 
-use super::{check_depth, invalid, too_deep};
+use super::{check_depth, invalid, slip, too_deep};
 
 pub struct Frontmatter {
     /// The opening `---`. Its source stops where the body starts.
@@ -72,7 +72,7 @@ pub fn parse(path: &str, text: &str) -> Result<Frontmatter, Diagnostic> {
     let mut key: Option<Spanned<Rc<str>>> = None;
     let mut depth = 0;
     for event in Parser::new_from_str(&text[yaml.clone()]) {
-        let (event, place) = event.map_err(|error| syntax_fault(&source, &yaml, &error))?;
+        let (event, place) = event.map_err(|error| slip::explain(syntax_fault(&source, &yaml, &error)))?;
         let range = place.byte_range().unwrap_or_default();
         let span = source.span(yaml.start + range.start..yaml.start + range.end);
         let item = match &event {
@@ -91,7 +91,9 @@ pub fn parse(path: &str, text: &str) -> Result<Frontmatter, Diagnostic> {
         anchors.extend(event.anchor_id().map(|id| (id, item.clone())));
         if depth == 0 && !matches!(event, Event::MappingStart { .. }) && !range.is_empty() {
             let fault = invalid("YAML frontmatter", &span, "this is not `key: value`");
-            return Err(fault.help("write one `key: value` on each line, with a space after the colon"));
+            return Err(slip::explain(
+                fault.help("write one `key: value` on each line, with a space after the colon"),
+            ));
         }
         if depth == 1 {
             match (key.take(), item) {

@@ -30,8 +30,8 @@ pub fn parse(source: &Arc<Source>, grammar: Grammar) -> Result<Node, Diagnostic>
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    let parsed =
-        jsonc_parser::parse_to_ast(&source.text, &CollectOptions::default(), &options).map_err(|error| {
+    let parsed = jsonc_parser::parse_to_ast(&source.text, &CollectOptions::default(), &options)
+        .map_err(|error| {
             let span = source.span(error.range().start..error.range().end);
             let fault = invalid("JSON", &span, error.kind().to_string().to_lowercase());
             match error.kind() {
@@ -48,12 +48,10 @@ pub fn parse(source: &Arc<Source>, grammar: Grammar) -> Result<Node, Diagnostic>
                 ParseErrorKind::String(_) => {
                     fault.help("close the string on its line, and write each backslash as `\\\\`")
                 }
-                _ if span.text().starts_with(['“', '”']) => {
-                    fault.help("replace the curly quotes with straight ones")
-                }
                 _ => fault.help("look for a missing or extra comma, quote or bracket here or just before"),
             }
-        })?;
+        })
+        .map_err(super::slip::explain)?;
     let empty = || invalid("JSON", &source.span(0..0), "it is empty").help("write its content, or delete it");
     lower(source, parsed.value.ok_or_else(empty)?, 0)
 }

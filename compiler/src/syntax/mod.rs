@@ -6,6 +6,7 @@ pub mod frontmatter;
 pub mod json;
 pub mod placeholder;
 pub mod python;
+mod slip;
 pub mod toml;
 
 use agentbake_ir::{Code, Diagnostic, Span, Spanned, Template};
@@ -100,7 +101,11 @@ impl Node {
 
 /// The value of a string that is written at `span`. One of several lines is the same on Windows.
 fn string(value: &str, span: &Span) -> String {
-    if span.text().contains("\r\n") { value.replace("\r\n", "\n") } else { value.to_owned() }
+    if span.text().contains('\r') {
+        value.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        value.to_owned()
+    }
 }
 
 fn invalid(language: &str, span: &Span, reason: impl Into<String>) -> Diagnostic {

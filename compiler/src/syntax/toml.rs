@@ -6,20 +6,23 @@ use toml::de::{DeTable, DeValue};
 use super::{Node, Value, check_depth, invalid, too_deep};
 
 pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
-    let table = DeTable::parse(&source.text).map_err(|error| {
-        let span = source.span(error.span().unwrap_or_default());
-        let fault = invalid("TOML", &span, error.message());
-        match error.message() {
-            reason if reason.contains("recurs") => too_deep(&span),
-            reason if reason.contains("duplicate") => {
-                fault.help("a table or key may stand only once: merge the two")
+    let table = DeTable::parse(&source.text)
+        .map_err(|error| {
+            let span = source.span(error.span().unwrap_or_default());
+            let fault = invalid("TOML", &span, error.message());
+            match error.message() {
+                reason if reason.contains("recurs") => too_deep(&span),
+                reason if reason.contains("duplicate") => {
+                    fault.help("a table or key may stand only once: merge the two")
+                }
+                reason if reason.contains("escape") || reason.contains("unicode") => {
+                    fault.help("write a path with `/`, or put it in single quotes")
+                }
+                _ => fault
+                    .help("look for a missing quote, `=` or bracket; text needs straight quotes around it"),
             }
-            reason if reason.contains("escape") || reason.contains("unicode") => {
-                fault.help("write a path with `/`, or put it in single quotes")
-            }
-            _ => fault.help("look for a missing quote, `=` or bracket; text needs straight quotes around it"),
-        }
-    })?;
+        })
+        .map_err(super::slip::explain)?;
     lower(source, toml::Spanned::new(table.span(), DeValue::Table(table.into_inner())), 0)
 }
 

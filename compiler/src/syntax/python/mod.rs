@@ -31,7 +31,9 @@ fn read(source: &Arc<Source>) -> Result<Node, Vec<Diagnostic>> {
     let mut reader = Reader { source, names: HashMap::new(), faults: Vec::new(), copied: 0, depth: 0 };
     let module = ruff_python_parser::parse_module(&source.text).map_err(|error| {
         let fault = invalid("Python", &reader.span(&error.location), error.error.to_string());
-        vec![fault.help("look for a missing quote, bracket or colon here or just before")]
+        vec![super::slip::explain(
+            fault.help("look for a missing quote, bracket or colon here or just before"),
+        )]
     })?;
     let mut client = None;
     for statement in module.suite() {
