@@ -5,5 +5,5 @@ import sys
 from agentbake import MCPClient
 
 
-def client():
+def client() -> MCPClient:
     return MCPClient.stdio(sys.executable, "servers/orders.py")

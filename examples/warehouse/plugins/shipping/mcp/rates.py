@@ -6,5 +6,5 @@ from pathlib import Path
 from agentbake import MCPClient
 
 
-def client():
+def client() -> MCPClient:
     return MCPClient.stdio(sys.executable, str(Path(__file__).parent / "_rates_server.py"))
