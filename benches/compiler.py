@@ -70,7 +70,14 @@ def watch(name: str, project: Path) -> None:
             delays.append(time.perf_counter() - start)
         watcher.terminate()
     slowest = f"slowest {milliseconds(max(delays))}"
-    row(f"`build --watch`, {name}", milliseconds(statistics.median(delays)), "", "", slowest, "100 ms")
+    row(
+        f"`build --watch`, {name}",
+        milliseconds(statistics.median(delays)),
+        "",
+        "",
+        slowest,
+        "100 ms",
+    )
     remove(out)
 
 
@@ -83,7 +90,9 @@ def peak_megabytes(words: list[str | Path]) -> str:
 def scale(small: Path, large: Path) -> None:
     out = large.with_name("baked")
     for command, flags in ("check", []), ("build", ["--out", str(out)]):
-        runs = [Command([BINARY, command, path, *flags], lambda: remove(out)) for path in (large, small)]
+        runs = [
+            Command([BINARY, command, path, *flags], lambda: remove(out)) for path in (large, small)
+        ]
         ours, theirs = medians(max(RUNS // 3, 3), *runs)
         remove(out)
         peak = peak_megabytes([BINARY, command, large, *flags])
@@ -109,7 +118,9 @@ def one_server(project: Path, count: int) -> Path:
 def conflicts(scratch: Path) -> None:
     for name, make in ("skills of one name", one_name), ("identical servers", one_server):
         projects = [make(scratch / f"{name}-{count}", count) for count in (2000, 200)]
-        many, few = medians(RUNS, *(Command([BINARY, "check", path], statuses=(1,)) for path in projects))
+        many, few = medians(
+            RUNS, *(Command([BINARY, "check", path], statuses=(1,)) for path in projects)
+        )
         compare(f"`check`, 2,000 {name}", many, "200 of them", few, "10x")
 
 

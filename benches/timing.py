@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-BINARY = os.environ.get("AGENTBAKE_BIN", str(Path(__file__).parents[1] / "target/release/agentbake"))
+BINARY = os.environ.get(
+    "AGENTBAKE_BIN", str(Path(__file__).parents[1] / "target/release/agentbake")
+)
 
 
 @dataclass(frozen=True)
