@@ -151,6 +151,18 @@ fn files_arrive_with_their_bytes_and_may_start_disabled() {
 }
 
 #[test]
+fn long_files_survive_any_escape_at_any_place() {
+    let project = Project::new();
+    let (text, escaped) = ("é😀\\\n\"x😀".repeat(60_000), r#"é\ud83d\ude00\\\n\"x😀"#.repeat(60_000));
+    let lines: Vec<String> = text.as_bytes().chunks(57).map(|line| BASE64_STANDARD.encode(line)).collect();
+    let files =
+        vec![json!({"path": "a", "content": "HERE"}), json!({"path": "b", "content_b64": lines.join("\n")})];
+    let install = upload(&project, manifest("acme", "1"), files);
+    project.write("../files.json", project.read("../files.json").replace("HERE", &escaped)).done(&install);
+    assert!(project.read("plugins/acme/a") == text && project.read("plugins/acme/b") == text);
+}
+
+#[test]
 fn faulty_files_are_refused() {
     let project = Project::new();
     for (file, cause) in [
@@ -158,6 +170,7 @@ fn faulty_files_are_refused() {
         (json!({"path": "/a", "content": ""}), "absolute"),
         (json!({"path": "plugin.json", "content": ""}), "twice"),
         (json!({"path": "a"}), "either"),
+        (json!({"path": "a", "content": 1}), "not text"),
         (json!({"path": "a", "content": "", "content_b64": ""}), "either"),
         (json!({"path": "a", "content_b64": "?"}), "not base64"),
         (json!({"path": "a", "contents": ""}), "unknown field `contents`"),

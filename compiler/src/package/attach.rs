@@ -114,7 +114,7 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
 }
 
 fn line<T: serde::de::DeserializeOwned>(request: &mut impl BufRead, what: &str) -> Outcome<T> {
-    let mut line = Vec::new();
+    let mut line = Vec::with_capacity(LINE_BYTES as usize + 1);
     request.take(LINE_BYTES).read_until(b'\n', &mut line).during("read", Path::new("-"))?;
     if line.len() as u64 == LINE_BYTES {
         return Err(too_large(what));

@@ -204,28 +204,32 @@ fn files(contents: &Contents, servers: &str, left_out: &mut Vec<String>) -> Outc
 /// The text of a `SKILL.md`, with the name and description that the Agent Skills rules ask for.
 fn conforming(text: &str, skill: &Skill, left_out: &mut Vec<String>) -> String {
     let (name, description) = (skill.name.value.as_str(), &skill.description.value);
-    let mut text = with_value(text, "name", name);
+    let mut text = with_value(text, "name", name.into());
+    if skill.hidden {
+        text = with_value(&text, "disable-model-invocation", true.into());
+    }
     if description.chars().count() > DESCRIPTION_CHARACTERS {
         left_out.push(format!("the description of skill `{name}` is cut to 1,024 characters"));
         text = with_value(
             &text,
             "description",
-            &agentbake_ir::text::shortened(description, DESCRIPTION_CHARACTERS - 1),
+            agentbake_ir::text::shortened(description, DESCRIPTION_CHARACTERS - 1).into(),
         );
     }
     text
 }
 
-fn with_value(text: &str, key: &str, value: &str) -> String {
+fn with_value(text: &str, key: &str, value: Value) -> String {
     let body = text.trim_start_matches('\u{FEFF}');
     let Ok(front) = frontmatter::parse("", body) else { return text.to_owned() };
-    let (line, first) = (format!("{key}: {}", Value::from(value)), body.find('\n').map_or(0, |at| at + 1));
+    let (line, first) = (format!("{key}: {value}"), body.find('\n').map_or(0, |at| at + 1));
     let end = if body[..first].ends_with("\r\n") { "\r\n" } else { "\n" };
     let Some(index) = front.entries.iter().position(|(name, _)| &*name.value == key) else {
         return format!("{}{line}{end}{}", &body[..first], &body[first..]);
     };
     let (name, item) = &front.entries[index];
-    if matches!(&item.value, frontmatter::Item::Scalar { text, .. } if text.trim() == value) {
+    if matches!(&item.value, frontmatter::Item::Scalar { text, .. } if text.trim() == value.to_string().trim_matches('"'))
+    {
         return text.to_owned();
     }
     let (start, stop) = (name.span.range().start, item.span.range().end.max(name.span.range().end + 1));

@@ -173,7 +173,8 @@ pub fn is_left_out(name: &str) -> bool {
 /// `path` in the IR's form, if it stays inside the package on every system.
 fn checked(path: &[u8]) -> Outcome<String> {
     let text = String::from_utf8_lossy(path);
-    let names: Vec<&str> = text.split(['/', '\\']).filter(|name| !["", "."].contains(name)).collect();
+    let names: Vec<&str> =
+        text.split(['/', '\\']).filter(|name| !["", "."].contains(name)).take(limits::DEPTH + 1).collect();
     let is_drive =
         |name: &&str| matches!(name.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
     let fault = if str::from_utf8(path).is_err() {

@@ -109,9 +109,10 @@ impl Lock {
     pub fn write(&self, project: &Path) -> Outcome<()> {
         let path = project.join(FILE);
         if self.plugins.is_empty() {
-            return Ok(if path.exists() {
-                std::fs::remove_file(&path).during("remove", &path)?
-            });
+            if path.exists() {
+                std::fs::remove_file(&path).during("remove", &path)?;
+            }
+            return Ok(());
         }
         let text = toml::to_string(self).expect("every key is a string");
         Ok(atomic::write(&path, format!("# Written by `agentbake plugins`. Commit it.\n{text}").as_bytes())?)

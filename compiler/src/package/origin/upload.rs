@@ -1,6 +1,8 @@
 //! A package that is given as JSON, file by file, as a service receives one.
+//!
+//! The request is in memory once. Each file's text is decoded from there a piece at a time.
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use agentbake_backends::manifest::Manifest;
@@ -8,6 +10,7 @@ use agentbake_ir::{Plugin, Project};
 use base64::prelude::*;
 use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 
 use super::Staged;
 use crate::limits::{self, MIB};
@@ -18,28 +21,33 @@ use crate::{During, paths};
 /// Room for the largest package in base64, and its paths.
 const REQUEST_BYTES: u64 = 24 * MIB;
 const MANIFEST_BYTES: u64 = 24_000;
+const PIECE_BYTES: usize = 1 << 16;
+/// The longest escape of JSON: a surrogate pair.
+const ESCAPE_BYTES: usize = 12;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Request {
+struct Request<'a> {
     enabled: Option<bool>,
-    #[serde(deserialize_with = "few_files")]
-    files: Vec<Upload>,
+    #[serde(borrow, deserialize_with = "few_files")]
+    files: Vec<Upload<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Upload {
+struct Upload<'a> {
     path: String,
-    content: Option<String>,
-    content_b64: Option<String>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    content_b64: Option<&'a RawValue>,
 }
 
 /// Keeps one file more than the limit, which is enough to be refused.
-fn few_files<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Upload>, D::Error> {
+fn few_files<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Upload<'de>>, D::Error> {
     struct Few;
     impl<'de> Visitor<'de> for Few {
-        type Value = Vec<Upload>;
+        type Value = Vec<Upload<'de>>;
 
         fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
             f.write_str("a list of files")
@@ -61,32 +69,66 @@ pub(super) fn stage(path: &Path, root: &Path) -> Outcome<Staged> {
         Some("-") => Box::new(io::stdin()),
         _ => Box::new(std::fs::File::open(path).during("read", path)?),
     };
-    let mut input = BufReader::new(input.take(REQUEST_BYTES + 1));
-    if io::BufRead::fill_buf(&mut input).during("read", path)?.starts_with("\u{FEFF}".as_bytes()) {
-        io::BufRead::consume(&mut input, 3);
-    }
-    let request = serde_json::from_reader::<_, Request>(&mut input);
-    if input.get_ref().limit() == 0 {
+    let mut bytes = Vec::with_capacity(REQUEST_BYTES as usize + 1);
+    if input.take(REQUEST_BYTES + 1).read_to_end(&mut bytes).during("read", path)? as u64 > REQUEST_BYTES {
         let (request, package) = (limits::size(REQUEST_BYTES), limits::size(Limits::UPLOADED.bytes));
         return Err(over("the JSON", &format!("{request}, for a package of {package}")));
     }
-    let request = request.map_err(|error| Failure::of_json("the list of files", &error))?;
+    let json = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
+    let request: Request<'_> =
+        serde_json::from_slice(json).map_err(|error| Failure::of_json("the list of files", &error))?;
 
     let mut listing = Listing::new(Limits::UPLOADED);
     for Upload { path, content, content_b64 } in request.files {
-        let bytes = match (content, content_b64) {
-            (Some(text), None) => text.into_bytes(),
-            (None, Some(text)) => {
-                decode(text).ok_or_else(|| refusal(&path, "has `content_b64` that is not base64"))?
-            }
+        let (body, fault) = match (content, content_b64) {
+            (Some(json), None) => (Body { json, is_base64: false }, "has `content` that is not text"),
+            (None, Some(json)) => (Body { json, is_base64: true }, "has `content_b64` that is not base64"),
             _ => return Err(refusal(&path, "needs either `content` or `content_b64`")),
         };
-        listing.add(path.as_bytes(), bytes.len() as u64, false, bytes)?;
+        let size = body.pour(&mut io::sink()).map_err(|_| refusal(&path, fault))?;
+        listing.add(path.as_bytes(), size, false, body)?;
     }
     listing.write(root, &(), |member, target| {
-        Ok(target.write_all(&member.handle).during("write", &root.join(&member.path))?)
+        Ok(member.handle.pour(target).map(drop).during("write", &root.join(&member.path))?)
     })?;
     Ok(Staged { enabled: request.enabled, ..Staged::default() })
+}
+
+/// A file's bytes, as the request spells them.
+struct Body<'a> {
+    json: &'a RawValue,
+    is_base64: bool,
+}
+
+impl Body<'_> {
+    /// Gives the number of bytes.
+    fn pour(&self, target: &mut impl Write) -> io::Result<u64> {
+        let quoted = self.json.get().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let (mut rest, mut pending, mut size) = (quoted.ok_or(io::ErrorKind::InvalidData)?, String::new(), 0);
+        while !rest.is_empty() {
+            // A cut through a character or an escape does not parse, and one a little later does.
+            let cuts = (PIECE_BYTES..=PIECE_BYTES + ESCAPE_BYTES)
+                .map(|end| rest.split_at_checked(end.min(rest.len())));
+            let parse =
+                |(head, tail)| Some((serde_json::from_str::<String>(&format!("\"{head}\"")).ok()?, tail));
+            let (text, tail) = cuts.flatten().find_map(parse).ok_or(io::ErrorKind::InvalidData)?;
+            rest = tail;
+            let bytes = if self.is_base64 {
+                pending.extend(text.split_ascii_whitespace());
+                let whole = if rest.is_empty() {
+                    pending.len()
+                } else {
+                    pending.floor_char_boundary(pending.len() / 4 * 4)
+                };
+                decode(pending.drain(..whole).collect()).ok_or(io::ErrorKind::InvalidData)?
+            } else {
+                text.into_bytes()
+            };
+            target.write_all(&bytes)?;
+            size += bytes.len() as u64;
+        }
+        Ok(size)
+    }
 }
 
 /// The `base64` command breaks its lines, so white space is passed over.
