@@ -5,7 +5,8 @@ use agentbake_backends::manifest::{Manifest, Server};
 use agentbake_backends::wiring::{Approve, Connection};
 use agentbake_compiler::{Options, compile};
 use agentbake_ir::text::{printable, shortened};
-use serde_json::json;
+use agentbake_ir::{Diagnostic, Project};
+use serde_json::{Value, json};
 
 use super::{Input, Outcome, Verdict};
 use crate::render::{self, Format};
@@ -15,34 +16,57 @@ use crate::render::{self, Format};
 pub struct Args {
     #[command(flatten)]
     input: Input,
+    /// Skip a plugin whose manifest is rejected, as `build --keep-going` does
+    #[arg(long)]
+    keep_going: bool,
 }
 
 impl Args {
+    /// With errors, it lists what could be read: that is when one most wants to see it.
     pub fn run(self) -> Outcome {
-        let compilation = compile(&self.input.folder, &Options::default())?;
-        if !compilation.is_ok() {
-            return Ok(self.input.report(&compilation, ""));
+        let options = Options { keep_going: self.keep_going, ..Options::default() };
+        let mut compilation = compile(&self.input.folder, &options)?;
+        compilation.conceal();
+        let listing = Listing::of(&compilation.project);
+        match self.input.format {
+            Format::Json => {
+                render::print_json(&listing.json(&compilation.diagnostics));
+                return Ok(Verdict::of(&compilation));
+            }
+            Format::Text => render::print(&listing.text()),
+            // These have a place for diagnostics alone.
+            Format::Sarif | Format::Github => {}
         }
-        let manifest = Manifest::new(&compilation.project, "");
-        let cost = PromptCost::of(&compilation.project);
-        let commands: BTreeSet<String> = manifest
-            .servers
-            .iter()
-            .filter_map(|server| match &server.connection {
-                Connection::Local { command, .. } => Some(command.to_string()),
-                Connection::Remote { .. } => None,
-            })
-            .collect();
-        if self.input.format == Format::Json {
-            let Manifest { plugins, skills, servers, env, skipped, .. } = manifest;
-            let diagnostics = render::json::diagnostics(&compilation.diagnostics);
-            render::print_json(&json!({
-                "plugins": plugins, "skills": skills, "servers": servers, "env": env, "commands": commands,
-                "skipped": skipped, "prompt": cost, "diagnostics": diagnostics,
-            }));
-            return Ok(Verdict::Fine);
-        }
+        Ok(self.input.report(&compilation, ""))
+    }
+}
 
+struct Listing {
+    manifest: Manifest,
+    commands: BTreeSet<String>,
+    cost: PromptCost,
+}
+
+impl Listing {
+    fn of(project: &Project) -> Self {
+        let manifest = Manifest::new(project, "");
+        let commands = manifest.servers.iter().filter_map(|server| match &server.connection {
+            Connection::Local { command, .. } => Some(command.to_string()),
+            Connection::Remote { .. } => None,
+        });
+        Self { commands: commands.collect(), cost: PromptCost::of(project), manifest }
+    }
+
+    fn json(&self, diagnostics: &[Diagnostic]) -> Value {
+        let Manifest { plugins, skills, servers, env, skipped, .. } = &self.manifest;
+        json!({
+            "plugins": plugins, "skills": skills, "servers": servers, "env": env, "commands": self.commands,
+            "skipped": skipped, "prompt": self.cost, "diagnostics": render::json::diagnostics(diagnostics),
+        })
+    }
+
+    fn text(&self) -> String {
+        let Self { manifest, commands, cost } = self;
         let origin = |plugin: &Option<String>| plugin.clone().unwrap_or_else(|| "(project)".to_owned());
         let plugins = manifest.plugins.iter().map(|plugin| {
             [
@@ -73,22 +97,22 @@ impl Args {
             table("Skills", skills),
             table("Servers", servers),
             table("Variables", variables),
-            table("Commands", commands.into_iter().map(|command| [command])),
+            table("Commands", commands.iter().map(|command| [command.clone()])),
             table("Skipped", skipped),
-        ];
-        render::print(&format!("{}Prompt cost\n  {cost}\n", sections.concat()));
-        Ok(self.input.report(&compilation, ""))
+        ]
+        .concat();
+        if sections.is_empty() { sections } else { format!("{sections}Prompt cost\n  {cost}\n") }
     }
 }
 
 fn describe(server: &Server) -> String {
-    let mut notes = vec![match &server.connection {
+    let target = match &server.connection {
         Connection::Local { command, args, .. } => {
             std::iter::once(command).chain(args).map(ToString::to_string).collect::<Vec<_>>().join(" ")
         }
         Connection::Remote { url, .. } => url.to_string(),
-    }];
-    notes[0] = agentbake_compiler::secret::masked(&notes[0]);
+    };
+    let mut notes = vec![agentbake_compiler::secret::masked(&target)];
     notes.push(if server.prefix.is_empty() {
         "no prefix".to_owned()
     } else {

@@ -30,6 +30,12 @@ pub enum Verdict {
     Faults,
 }
 
+impl Verdict {
+    pub fn of(compilation: &Compilation) -> Self {
+        if compilation.is_ok() { Self::Fine } else { Self::Faults }
+    }
+}
+
 pub type Outcome = agentbake_compiler::Result<Verdict>;
 
 /// The arguments of every command that compiles a folder.
@@ -47,7 +53,7 @@ impl Input {
     /// Prints the diagnostics, and `summary` after them if there is no error.
     pub fn report(&self, compilation: &Compilation, summary: &str) -> Verdict {
         self.format.print(&self.folder, &compilation.diagnostics, summary);
-        if compilation.is_ok() { Verdict::Fine } else { Verdict::Faults }
+        Verdict::of(compilation)
     }
 }
 

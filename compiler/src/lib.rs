@@ -18,6 +18,7 @@ mod lint;
 pub mod package;
 pub mod paths;
 pub mod pins;
+mod pipeline;
 pub mod platform;
 pub mod rules;
 pub mod secret;
@@ -27,15 +28,12 @@ pub mod syntax;
 
 use std::path::{Path, PathBuf};
 
-use agentbake_ir::{Backend, Code, Diagnostic, Project};
+use agentbake_ir::{Backend, Diagnostic, Project};
 
 pub use crate::artifact::{Built, Mode};
-use crate::config::Config;
 pub use crate::error::{During, Error, Result};
-use crate::findings::Findings;
 pub use crate::frontend::{Overlay, SOURCE_FOLDERS};
-use crate::frontend::{Subject, Survey};
-use crate::source::Disk;
+use crate::pipeline::{Purpose, run};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -76,6 +74,11 @@ impl Compilation {
     pub fn is_ok(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)
     }
+
+    /// Masks the credentials in [`Self::project`], which can then be shown but not built.
+    pub fn conceal(&mut self) {
+        findings::redact::project(&mut self.project);
+    }
 }
 
 /// Reads and checks the project, plugin or skill in `folder`, and writes nothing.
@@ -93,83 +96,5 @@ pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
 
 /// Whether an entry of the project's folder with this name can change the artifact.
 pub fn is_input(name: &str) -> bool {
-    SOURCE_FOLDERS
-        .into_iter()
-        .chain([config::FILE, pins::FILE])
-        .any(|input| input.eq_ignore_ascii_case(name))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    Check,
-    Build,
-}
-
-/// How much of the sources a build holds in memory, to write it without reading it again.
-const BUILD_MEMORY: u64 = 32 * limits::MIB;
-
-fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation> {
-    let names = source::names(folder).during("read", folder)?;
-    let subject = if options.overlay.is_some() { Subject::Project } else { Subject::of(folder, &names) };
-    let mut findings = Findings::default();
-    let mut survey = Survey::default();
-
-    // Without its configuration, a project's excluded paths would be read and misreported.
-    let (mut config, readable) = match Config::read(folder, &names, &mut findings) {
-        Some(config) => (config, true),
-        None => (Config::default(), false),
-    };
-    options.overlay.iter().for_each(|overlay| overlay.configure(&mut config));
-    if subject != Subject::Project && purpose == Purpose::Build {
-        findings.report(subject.not_a_project());
-    } else if readable {
-        let excluded = config.exclude.iter().map(|path| path.value.clone()).collect();
-        let disk = Disk::new(excluded, if purpose == Purpose::Build { BUILD_MEMORY } else { 0 });
-        survey = frontend::Frontend { disk: &disk, config: &config, options }.read(
-            folder,
-            &names,
-            subject,
-            &mut findings,
-        );
-        if subject == Subject::Project && !options.ignore_pins {
-            pins::attach(folder, &names, &mut survey, &mut findings);
-        }
-        check::run(folder, &survey, &config, &mut findings);
-        findings.diagnostics.extend(lint::servers(folder, &survey.project));
-        if subject == Subject::Project {
-            findings.diagnostics.extend(lint::layout(folder, &names, &config));
-        }
-        if survey.is_empty() && findings.is_only_advice() {
-            findings.report(
-                Diagnostic::new(Code::NothingToCompile, format!("there is nothing to compile in `{}`", folder.display()))
-                    .help("looked for skills/*/SKILL.md, mcp/*.{json,toml,py}, plugins/*/ and agent-plugins/*/; `agentbake init` starts a project"),
-            );
-        }
-    }
-
-    let Survey { mut project, sources, rosters, .. } = survey;
-    let out = options
-        .out
-        .clone()
-        .unwrap_or_else(|| folder.join(config.out.as_ref().map_or("baked", |out| &out.value)));
-    if subject == Subject::Project {
-        findings.diagnostics.extend(artifact::overlap(
-            folder,
-            &out,
-            &sources,
-            config.out.as_ref().filter(|_| options.out.is_none()),
-        )?);
-    }
-    project.name.clone_from(&config.name);
-    project.tool_budget = config.tool_budget;
-    project.backends =
-        if options.backends.is_empty() { config.backends.clone() } else { options.backends.clone() };
-    project.backends.sort();
-    project.backends.dedup();
-    if options.deployment && subject == Subject::Project && readable {
-        findings.diagnostics.extend(lint::deployment(folder, &out, &project));
-    }
-    let diagnostics;
-    (diagnostics, project.skipped) = findings.finish(&config, options.strict);
-    Ok(Compilation { project, diagnostics, out, sources, rosters })
+    SOURCE_FOLDERS.into_iter().chain([config::FILE, pins::FILE]).any(|input| input.eq_ignore_ascii_case(name))
 }

@@ -114,6 +114,11 @@ impl Server {
 }
 
 impl Policy {
+    /// Whether it says which tools are exposed, or which wait for a person.
+    pub fn guards(&self) -> bool {
+        self.approve.is_some() || self.tools.is_some()
+    }
+
     /// `self`, with whatever `other` sets taking its place.
     pub fn overridden_by(self, other: Self) -> Self {
         Self {

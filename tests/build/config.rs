@@ -135,3 +135,34 @@ fn list_shows_what_the_agent_will_and_will_not_have() {
         assert_eq!(listed[key], manifest[key]);
     }
 }
+
+#[test]
+fn list_shows_what_could_be_read_beside_the_errors() {
+    let project = sample();
+    project.write("plugins/broken/plugin.json", "{");
+    let run = project.run(&["list"]).expect(1);
+    assert!(run.stdout.contains("acme/db") && run.stderr.contains("invalid-syntax"), "{run:?}");
+    let listed = project.run(&["list", "--format", "json"]).expect(1).json();
+    assert_eq!(column(&listed["skills"], "name"), ["memo", "quote", "review"]);
+    assert_eq!(column(&listed["diagnostics"], "code"), ["invalid-syntax"]);
+
+    let listed = project.run(&["list", "--keep-going", "--format", "json"]).expect(0).json();
+    assert!(column(&listed["skipped"], "path").contains(&"plugins/broken"));
+    assert_eq!(
+        project.run(&["list", "--keep-going", "--format", "sarif"]).expect(0).json()["version"],
+        "2.1.0"
+    );
+
+    project.skill("skills/review").shell("cp -r plugins/acme plugins/copy");
+    let listed = project.run(&["list", "--format", "json"]).expect(1).json();
+    assert_eq!(column(&listed["skills"], "name"), ["memo", "quote", "review", "review", "review"]);
+}
+
+#[test]
+fn a_table_under_a_plugins_folder_name_is_given_the_right_one() {
+    let project = sample();
+    project
+        .shell("mv plugins/acme plugins/tools-main")
+        .write("agentbake.toml", "[plugins.tools-main]\nenabled = false");
+    assert_eq!(project.diagnostics()[0]["help"], "did you mean `acme`?");
+}

@@ -128,3 +128,39 @@ fn thousands_of_one_conflict_make_one_short_report() {
     let report = project.run(&["check"]).expect(1).stderr;
     assert!(report.lines().count() < 100 && report.len() < 12_000, "{report}");
 }
+
+#[test]
+fn suggestions_fit_the_tables_that_the_file_has() {
+    let with_config = |text: &str| {
+        let project = Project::new();
+        project.package("a", json!(null)).skill("plugins/a/skills/x").skill("plugins/a/skills/y");
+        project.skill("skills/x").write("agentbake.toml", text);
+        project
+    };
+    let text = "[plugins.a.rename-skills]\ny = 'z'\n";
+    let project = with_config(text);
+    project.write("agentbake.toml", format!("{text}{}", suggested_lines(&project.diagnostics())));
+    assert_eq!(column(&project.build()["skills"], "name"), ["x", "z"]);
+
+    for (text, place) in [
+        ("[plugins.a]\nexclude-skills = ['y']", "# under [plugins.a]"),
+        ("plugins.a.exclude-skills = ['y']", "# beside the other keys of `plugins.a`"),
+        ("[plugins]\na = { exclude-skills = ['y'] }", "# inside the braces of `plugins.a`"),
+    ] {
+        let lines = suggested_lines(&with_config(text).diagnostics());
+        assert!(lines.contains(place) && lines.contains(r#"exclude-skills = ["x", "y"]"#), "{lines}");
+    }
+    let project = with_config("exclude = []");
+    let lines = suggested_lines(&project.shell("cp -r plugins/a plugins/b").diagnostics());
+    assert!(lines.starts_with("  # in place of the line that is there"), "{lines}");
+}
+
+#[test]
+fn settling_a_connection_does_not_drop_its_approval_unnoticed() {
+    let (project, server) = (Project::new(), json!({"type": "sse", "url": "https://example.com"}));
+    project.package("p", json!({"a": server})).package("q", json!({"b": server}));
+    let found = project.write("agentbake.toml", "[servers.'q/b']\napprove = true").diagnostics();
+    assert!(
+        found[0]["help"].as_str().unwrap().starts_with("give `p/a` the `approve` and `tools` that `q/b` has")
+    );
+}

@@ -7,6 +7,7 @@ mod artifact;
 mod config;
 mod conflicts;
 mod corpus;
+mod credentials;
 mod faults;
 mod files;
 mod packages;

@@ -194,3 +194,34 @@ fn a_folder_plugin_needs_a_skill_and_a_server_unless_it_is_empty() {
     project.write("plugins/my_sales/agent.py", "");
     assert_eq!(project.faults(), ["error invalid-folder-plugin"]);
 }
+
+#[test]
+fn a_block_pasted_from_another_client_is_told_what_to_change() {
+    for (text, help) in [
+        (r#"{"github": {"command": "srv"}}"#, "inside `mcpServers`"),
+        (r#"{"mcpservers": {"github": {"command": "srv"}}}"#, "did you mean `mcpServers`?"),
+        (r#""github": {"command": "srv"}"#, "put `{` and `}` around it"),
+        (r#"{"httpUrl": "https://example.com"}"#, "did you mean `url`?"),
+        (r#"{"serverUrl": "https://example.com"}"#, "did you mean `url`?"),
+        (r#"{"inputs": [], "servers": {"a": {"command": "srv", "args": ["${input:x}"]}}}"#, "`${NAME}`"),
+    ] {
+        let found = Project::new().write("mcp/a.json", text).diagnostics();
+        assert!(found.len() == 1 && found[0]["help"].as_str().unwrap().contains(help), "{found:?}");
+    }
+}
+
+#[test]
+fn a_wrong_type_hides_no_other_fault() {
+    let project = Project::new();
+    project.write("mcp/a.toml", "type = 'htp'\nurl = 'http://example.com'\naprove = true");
+    assert_eq!(project.faults(), ["error invalid-server"; 3]);
+}
+
+#[test]
+fn a_skill_in_a_folder_plugins_root_does_not_vanish() {
+    let project = Project::new();
+    let found = project.skill("plugins/pdf").diagnostics();
+    assert_eq!(found[0]["help"], "it is a skill: move it to the project's `skills/`");
+    project.skill("plugins/pdf/skills/merge").write("plugins/pdf/mcp/a.toml", "command = 'srv'");
+    assert_eq!(column(&project.build()["skipped"], "path"), ["plugins/pdf/SKILL.md"]);
+}

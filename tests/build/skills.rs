@@ -139,3 +139,15 @@ fn one_skill_or_plugin_is_checked_by_itself() {
             .contains("differs from its folder, `memo`")
     );
 }
+
+#[test]
+fn a_slip_in_the_value_that_hides_a_skill_is_reported() {
+    for (value, faults, hidden) in
+        [("ture", &["warning ignored-key"][..], false), ("1", &[], true), ("No", &[], false)]
+    {
+        let project = Project::new();
+        let text = format!("---\nname: a\ndescription: A.\ndisable-model-invocation: {value}\n---\n");
+        assert_eq!(project.write("skills/a/SKILL.md", text).faults(), faults);
+        assert_eq!(project.build()["skills"][0]["hidden"], hidden);
+    }
+}

@@ -164,3 +164,33 @@ fn a_marketplace_and_a_slip_in_a_key_do_not_pass_in_silence() {
     let alone = vendor("claude", json!({"mcp_servers": {}})).run(&["check", "plugins/acme"]);
     assert!(alone.stderr.contains("did you mean `mcpServers`?"), "{}", alone.stderr);
 }
+
+#[test]
+fn a_tool_that_the_package_disables_is_never_exposed_by_default() {
+    let project =
+        vendor("codex", json!({"mcpServers": {"db": {"command": "db", "disabled_tools": ["drop"]}}}));
+    assert_eq!(project.faults(), ["warning invalid-server"]);
+    assert_eq!(project.build()["servers"], json!([]));
+    project.write("agentbake.toml", "[servers.'acme/db']\ntools = ['query']");
+    assert_eq!(project.faults(), [""; 0]);
+    assert_eq!(project.build()["servers"][0]["tools"], json!(["query"]));
+}
+
+#[test]
+fn a_server_that_a_later_one_replaces_is_listed() {
+    let project = vendor("claude", json!({"mcpServers": {"db": remote("new")}}));
+    let manifest = project.write("plugins/acme/.mcp.json", json!({"db": remote("old")}).to_string()).build();
+    assert_eq!(manifest["servers"][0]["connection"]["url"], remote("new")["url"]);
+    assert_eq!(column(&manifest["skipped"], "path"), ["plugins/acme/.mcp.json"]);
+}
+
+#[test]
+fn a_broken_file_of_servers_hides_no_slip_in_an_approval() {
+    let project = vendor("claude", json!({"mcpServers": {"orders": remote("a")}}));
+    project
+        .write("plugins/acme/.mcp.json", "{")
+        .write("agentbake.toml", "[servers.'acme/order']\napprove = true");
+    assert_eq!(project.faults(), ["error unknown-name", "warning invalid-syntax"]);
+    project.write("agentbake.toml", "[servers.'acme/billing']\napprove = true");
+    assert_eq!(project.faults(), ["warning invalid-syntax"]);
+}

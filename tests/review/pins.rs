@@ -108,6 +108,14 @@ fn a_prefixed_name_in_a_list_is_explained() {
 }
 
 #[test]
+fn a_flag_in_a_description_is_no_hidden_text() {
+    let project = Project::new();
+    let scotland = "\u{1F3F4}\u{E0067}\u{E0062}\u{E0073}\u{E0063}\u{E0074}\u{E007F}";
+    pin(&project, json!({"db": [tool("weather", &format!("In {scotland}"))]}));
+    assert_eq!(project.faults(), NONE);
+}
+
+#[test]
 fn only_exposed_tools_are_judged() {
     let project = Project::new();
     let mut hidden = tool("hidden", "");

@@ -122,6 +122,7 @@ impl<'a> Conflicts<'a> {
             format!("{} servers", servers.len())
         };
         let fault = Diagnostic::new(Code::IdenticalConnection, format!("{names} make the same connection"));
+        let carry_over = self.guards_at_stake(&servers);
         self.report(
             fault,
             servers,
@@ -136,6 +137,17 @@ impl<'a> Conflicts<'a> {
                 Some(setting)
             },
         );
+        if let Some(help) = self.found.last_mut().and_then(|fault| fault.help.as_mut()) {
+            help.insert_str(0, &carry_over.unwrap_or_default());
+        }
+    }
+
+    /// The first step, where dropping all but one of `servers` would drop an approval or a filter.
+    fn guards_at_stake(&self, servers: &[Owned<'a, Server>]) -> Option<String> {
+        let mut present = servers.iter().filter(|server| self.dropped_plugin(server.plugin).is_none());
+        let kept = present.next()?;
+        let guarded = present.find(|server| server.item.policy.guards())?;
+        Some(format!("give `{}` the `approve` and `tools` that `{}` has; then ", kept.id(), guarded.id()))
     }
 
     fn prefixes(&mut self, servers: Vec<Owned<'a, Server>>, taken: &mut BTreeSet<String>) {

@@ -7,7 +7,7 @@ use agentbake_ir::{Code, Diagnostic, Server, Span};
 
 use crate::config::Config;
 use crate::findings::Findings;
-use crate::frontend::Survey;
+use crate::frontend::{Roster, Survey};
 use crate::{paths, source, suggest};
 
 pub fn check(folder: &Path, survey: &Survey, config: &Config, findings: &mut Findings) {
@@ -29,7 +29,9 @@ fn unknown<'a>(
 }
 
 fn absent_plugin(survey: &Survey, name: &str, span: &Span) -> Diagnostic {
-    let help = match suggest::nearest(name, survey.rosters.keys().flatten().map(String::as_str)) {
+    let by_folder = survey.project.plugins.iter().find(|plugin| paths::split(&plugin.folder).1 == name);
+    let near = || suggest::nearest(name, survey.rosters.keys().flatten().map(String::as_str));
+    let help = match by_folder.map(|plugin| plugin.name.value.as_str()).or_else(near) {
         Some(near) => format!("did you mean `{near}`?"),
         None => {
             "install the plugin or remove the table; a plugin goes by the name in its manifest".to_owned()
@@ -89,13 +91,20 @@ fn servers(survey: &Survey, config: &Config, findings: &mut Findings) {
     let ids: BTreeSet<String> = ids.collect();
     for (id, settings) in config.servers.iter().filter(|(id, _)| !ids.contains(*id)) {
         let plugin = id.split_once('/').map(|(plugin, _)| plugin.to_owned());
-        let guards = settings.policy.approve.is_some() || settings.policy.tools.is_some();
+        let guards = settings.policy.guards();
         match (survey.rosters.get(&plugin), &plugin) {
-            (Some(roster), _) if roster.partial => {}
+            // A package builds on without a file that it could not read, so a slip must not hide there.
+            (Some(roster), _) if roster.partial && !(guards && is_slip(id, roster)) => {}
             (None, Some(plugin)) if !guards => findings.report(absent_plugin(survey, plugin, &settings.key)),
             _ => findings.report(unknown(format!("there is no server `{id}`"), id, &settings.key, &ids)),
         }
     }
+}
+
+/// Whether the id of a plugin's server nearly names one in `roster`.
+fn is_slip(id: &str, roster: &Roster) -> bool {
+    let known = roster.servers.iter().map(String::as_str);
+    id.split_once('/').is_some_and(|(_, name)| suggest::nearest(name, known).is_some())
 }
 
 fn skills(survey: &Survey, config: &Config, findings: &mut Findings) {

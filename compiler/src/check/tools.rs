@@ -1,11 +1,11 @@
 //! What pins let a build know about tools without starting a server.
 
 use agentbake_backends::naming::{self, Claim};
-use agentbake_ir::text::{counted, is_hidden, listed};
+use agentbake_ir::text::{counted, listed};
 use agentbake_ir::{Approval, Code, Diagnostic, Owned, Project, Server, Span, Spanned, Tool};
 use serde_json::Value;
 
-use crate::{config, suggest};
+use crate::{config, lint, suggest};
 
 /// The most tools that OpenAI takes in one request.
 const PROVIDER_LIMIT: usize = 128;
@@ -72,7 +72,7 @@ fn hidden_text(server: Owned<'_, Server>, tool: &Tool) -> Option<Diagnostic> {
 
 /// The first hidden character in any key or string, and the keys that lead there, innermost first.
 fn first_hidden(value: &Value) -> Option<(Vec<&str>, char)> {
-    let within = |text: &str| text.chars().find(|c| is_hidden(*c)).map(|c| (Vec::new(), c));
+    let within = |text: &str| Some((Vec::new(), text[lint::hidden_runs(text).next()?].chars().next()?));
     match value {
         Value::String(text) => within(text),
         Value::Array(items) => items.iter().find_map(first_hidden),
@@ -110,12 +110,13 @@ fn collision(claim: &Claim<'_>) -> Option<Diagnostic> {
     let Claim { name, rivals } = claim;
     let (server, _) = *rivals.last()?;
     let change = |what: &str| format!("set {what} under {}", table(server));
+    let make_room = || change("another `prefix`, or leave the tool out with `tools`,");
     let fault = if claim.is_reserved() {
         Diagnostic::new(
             Code::DuplicateTool,
             format!("the tool name `{name}` is taken by one of the agent's built-in tools"),
         )
-        .help(change("another `prefix`, or leave the tool out with `tools`,"))
+        .help(make_room())
     } else if claim.is_contested() {
         let mut ids = Vec::from_iter(rivals.iter().map(|(server, _)| server.id()));
         ids.dedup();
@@ -123,7 +124,7 @@ fn collision(claim: &Claim<'_>) -> Option<Diagnostic> {
             Code::DuplicateTool,
             format!("{} each have a tool named `{name}`", listed(ids, "and")),
         )
-        .help(change("another `prefix`, or leave the tool out with `tools`,"))
+        .help(make_room())
     } else if claim.is_too_long() {
         Diagnostic::new(
             Code::RenamedTool,

@@ -34,6 +34,8 @@ pub const OVERRIDE_KEYS: [&str; 3] = ["url", "headers", "env"];
 
 #[derive(Debug)]
 pub struct Config {
+    /// Some place in the file, if there is one.
+    pub file: Option<Span>,
     pub name: Option<String>,
     pub backends: Vec<Backend>,
     pub out: Option<Spanned<String>>,
@@ -76,6 +78,7 @@ pub struct SkillConfig {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            file: None,
             name: None,
             backends: Backend::ALL.to_vec(),
             out: None,
@@ -99,9 +102,10 @@ impl Config {
             Some(_) => source::read_optional(project, FILE, limits::PARSED_BYTES)
                 .and_then(|source| source.as_ref().map(syntax::toml::parse).transpose()),
         };
-        let mut config = Self::default();
+        let document = document.map_err(|fault| findings.report(fault)).ok()?;
+        let mut config = Self { file: document.as_ref().map(|node| node.span.clone()), ..Self::default() };
         let mut fields = Fields::new(Code::InvalidConfig);
-        for member in document.map_err(|fault| findings.report(fault)).ok()?.iter().flat_map(Node::members) {
+        for member in document.iter().flat_map(Node::members) {
             config.set(member, &mut fields);
         }
         findings.diagnostics.extend(fields.faults);
@@ -216,34 +220,36 @@ fn plugin(key: Span, members: &[Member], fields: &mut Fields) -> PluginConfig {
             name @ "enabled" => config.enabled = fields.flag(name, node).unwrap_or(true),
             name @ "exclude-skills" => config.exclude_skills = fields.texts(name, node),
             name @ "exclude-servers" => config.exclude_servers = fields.texts(name, node),
-            name @ "allow-env" => config.allow_env = fields.texts(name, node),
+            name @ "allow-env" => config.allow_env = variables(name, node, fields),
             name @ "rename-skills" => {
-                for (old, new) in fields.table(name, node) {
-                    match fields.text(&old.value, new).map(|text| SkillName::new(&text.value)) {
-                        Some(Ok(name)) => config.rename_skills.push((old.clone(), new.span.with(name))),
-                        Some(Err(why)) => fields.fault(
-                            &new.span,
-                            format!("the new name {why}"),
-                            "",
-                            "use lowercase letters, digits and single hyphens",
-                        ),
-                        None => {}
-                    }
-                }
+                config.rename_skills =
+                    fields.table(name, node).iter().filter_map(|member| renaming(member, fields)).collect()
             }
             _ => unknown_in_table(member, &PLUGIN_KEYS, fields),
         }
     }
-    for variable in config.allow_env.iter().filter(|variable| !placeholder::is_variable_name(&variable.value))
-    {
-        fields.fault(
-            &variable.span,
-            "`allow-env` takes the names of variables",
-            "not a name",
-            "write the name alone, like `AWS_PROFILE`",
-        );
-    }
     config
+}
+
+fn variables(key: &str, node: &Node, fields: &mut Fields) -> Vec<Spanned<String>> {
+    let (names, others): (Vec<_>, Vec<_>) =
+        fields.texts(key, node).into_iter().partition(|text| placeholder::is_variable_name(&text.value));
+    for other in others {
+        let message = format!("`{key}` takes the names of variables");
+        fields.fault(&other.span, message, "not a name", "write the name alone, like `AWS_PROFILE`");
+    }
+    names
+}
+
+fn renaming((old, new): &Member, fields: &mut Fields) -> Option<(Spanned<String>, Spanned<SkillName>)> {
+    match SkillName::new(&fields.text(&old.value, new)?.value) {
+        Ok(name) => Some((old.clone(), new.span.with(name))),
+        Err(why) => {
+            let help = "use lowercase letters, digits and single hyphens";
+            fields.fault(&new.span, format!("the new name {why}"), "", help);
+            None
+        }
+    }
 }
 
 fn server(key: Span, members: &[Member], fields: &mut Fields) -> ServerConfig {

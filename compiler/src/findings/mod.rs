@@ -1,6 +1,6 @@
 //! What a run has found, and how that is made ready to show.
 
-mod redact;
+pub mod redact;
 mod settle;
 
 use std::cmp::Reverse;

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use agentbake_ir::text::shortened;
-use agentbake_ir::{Code, Diagnostic, Source};
+use agentbake_ir::{Code, Diagnostic, Project, Source};
 
+use crate::frontend::credentials;
 use crate::secret;
 
 const MAX_SENTENCE: usize = 1000;
@@ -30,10 +31,9 @@ pub fn diagnostics(diagnostics: &mut [Diagnostic]) {
         }
     }
     let masked = |(source, known): &(Arc<Source>, Vec<_>)| {
-        Source::new(
-            secret::concealed(None, &source.path),
-            secret::mask(&source.text, secret::ranges(&source.text).chain(known.iter().cloned())),
-        )
+        let Source { path, text, .. } = &**source;
+        let hidden = secret::ranges(text).chain(secret::logins(text)).chain(known.iter().cloned());
+        Source::new(secret::concealed(None, path), secret::mask(text, hidden))
     };
     let masked: HashMap<_, _> = sources.iter().map(|(address, source)| (*address, masked(source))).collect();
     for diagnostic in diagnostics {
@@ -43,6 +43,16 @@ pub fn diagnostics(diagnostics: &mut [Diagnostic]) {
             sentence(&mut label.message);
             label.span.source = Arc::clone(&masked[&Arc::as_ptr(&label.span.source)]);
         }
+    }
+}
+
+/// Masks the credentials that a project can still hold: a package's, and those reported as errors.
+pub fn project(project: &mut Project) {
+    project.plugins.iter_mut().flat_map(|plugin| &mut plugin.description).for_each(text);
+    let plugins = project.plugins.iter_mut().map(|plugin| &mut plugin.contents);
+    for contents in plugins.chain([&mut project.own]) {
+        contents.skills.iter_mut().for_each(|skill| text(&mut skill.description.value));
+        contents.servers.iter_mut().for_each(|server| credentials::conceal(&mut server.connection));
     }
 }
 

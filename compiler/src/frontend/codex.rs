@@ -1,6 +1,8 @@
 //! What only Codex writes: its own keys of a server, and a skill's `agents/openai.yaml`.
 
-use agentbake_ir::{Approval, Pairs, Part, Policy, Spanned, Template};
+use std::collections::BTreeSet;
+
+use agentbake_ir::{Approval, Code, Diagnostic, Pairs, Part, Policy, Spanned, Template};
 
 use super::scope::Scope;
 use super::values::{self, Dialect};
@@ -8,7 +10,7 @@ use crate::findings::Findings;
 use crate::syntax::{Fields, Node, placeholder};
 use crate::{limits, paths};
 
-/// Reads Codex's `key` of `server`; false if it is none of Codex's, or cannot be honoured.
+/// Reads Codex's `key` of `server`; false if it is none of Codex's.
 pub fn server_key(
     server: &Node,
     (key, node): (&str, &Node),
@@ -41,19 +43,27 @@ pub fn server_key(
         ("http_headers", false) => pairs.extend(values::headers(fields, dialect, node)),
         ("enabled_tools", _) => {
             let disabled = server.get("disabled_tools").map_or(&[][..], Node::one_or_many);
-            let is_enabled =
-                |tool: &Spanned<String>| disabled.iter().all(|other| other.as_str() != Some(&tool.value));
+            let disabled: BTreeSet<&str> = disabled.iter().filter_map(Node::as_str).collect();
+            let is_enabled = |tool: &Spanned<String>| !disabled.contains(tool.value.as_str());
             policy.tools = Some(fields.texts(key, node).into_iter().filter(is_enabled).collect());
         }
-        ("disabled_tools", _) => {
-            return server.get("enabled_tools").is_some() || node.one_or_many().is_empty();
-        }
+        ("disabled_tools", _) => _ = fields.texts(key, node),
         ("tool_timeout_sec", _) => policy.timeout = fields.seconds(key, node),
         ("default_tools_approval_mode", _) => policy.approve = approval(server),
         ("tools", _) if node.is_table() => policy.approve = approval(server),
         _ => return false,
     }
     true
+}
+
+/// The fault of a `server` that switches tools off while no list says which ones are on. A build
+/// cannot know the rest, and to wire them all would expose what the package disabled.
+pub fn unfiltered(server: &Node, id: &str) -> Option<Diagnostic> {
+    let disabled = server.get("disabled_tools").filter(|tools| !tools.one_or_many().is_empty())?;
+    let fault = Diagnostic::new(Code::InvalidServer, "it disables some tools, and no list names the others");
+    let table = format!("[servers.{}]", toml_edit::Key::new(id));
+    let help = format!("list the tools that the agent may use as `tools` under `{table}` in agentbake.toml");
+    Some(fault.label(&disabled.span, "these would be exposed").help(help))
 }
 
 /// Where Codex would ask a person, so do we. `writes` asks for some tools, and we cannot tell which.

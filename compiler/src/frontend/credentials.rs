@@ -1,5 +1,7 @@
 //! Literal credentials in a server's values.
 
+use std::collections::BTreeSet;
+
 use agentbake_ir::{Code, Connection, Diagnostic, Part, Severity, Span, Spanned, Template};
 
 use crate::secret;
@@ -13,6 +15,10 @@ pub struct Found {
 impl Found {
     pub fn has_known_shape(&self) -> bool {
         self.evidence.is_ok()
+    }
+
+    fn place(&self) -> (String, usize) {
+        place(&self.span)
     }
 
     fn diagnostic(&self) -> Diagnostic {
@@ -36,23 +42,59 @@ impl Found {
     }
 }
 
+/// Flags that take no value, however their names end.
+const SWITCHES: [&str; 6] = ["--no-", "--skip-", "--use-", "--require-", "--enable-", "--disable-"];
+
 pub fn in_connection(connection: &Connection) -> Vec<Found> {
     let args = connection.args();
-    let flags = args.iter().zip(args.iter().skip(1)).filter_map(|(flag, value)| {
-        let is_flag = |text: &&str| text.starts_with('-') && !text.contains('=');
-        let flag = flag.value.as_literal().filter(is_flag).filter(|flag| {
-            !["--no-", "--skip-", "--use-", "--require-"].iter().any(|switch| flag.starts_with(switch))
-        })?;
-        value.value.as_literal().filter(is_flag).is_none().then_some((flag, value))
-    });
-    let mut found: Vec<Found> = flags.filter_map(|(flag, value)| find(Some(flag), value)).collect();
+    let mut found: Vec<Found> = args
+        .windows(2)
+        .filter(|pair| as_flag(&pair[1]).is_none())
+        .filter_map(|pair| {
+            let flag =
+                as_flag(&pair[0]).filter(|flag| !SWITCHES.iter().any(|switch| flag.starts_with(switch)))?;
+            find(Some(flag), &pair[1])
+        })
+        .collect();
     found.extend(in_values(
         std::iter::once(connection.target()).chain(args).chain(connection.cwd()),
         connection.pairs().iter(),
     ));
-    found.sort_by_key(|found| found.span.range().start);
-    found.dedup_by_key(|found| found.span.range());
+    found.sort_by_cached_key(Found::place);
+    found.dedup_by_key(|found| found.place());
     found
+}
+
+/// The argument, if it is a flag that holds no value of its own.
+fn as_flag(arg: &Spanned<Template>) -> Option<&str> {
+    arg.value.as_literal().filter(|text| text.starts_with('-') && !text.contains('='))
+}
+
+/// Masks the credentials of a connection that is only to be shown. Its references stay.
+pub fn conceal(connection: &mut Connection) {
+    let found: BTreeSet<_> = in_connection(connection).iter().map(Found::place).collect();
+    let hidden = |text: &str| {
+        let masked = secret::masked(text);
+        if masked == text { "*".repeat(text.len().min(8)) } else { masked }
+    };
+    for value in connection.values_mut() {
+        let is_found = found.contains(&place(&value.span));
+        let hide =
+            |text: &str| if is_found { hidden(text) } else { secret::mask(text, secret::logins(text)) };
+        let parts = value.value.parts().iter().map(|part| match part {
+            Part::Literal(text) => Part::Literal(hide(text)),
+            Part::Variable { name, default } => {
+                Part::Variable { name: name.clone(), default: default.as_deref().map(hide) }
+            }
+            Part::Anchor(anchor) => Part::Anchor(*anchor),
+        });
+        value.value = parts.collect();
+    }
+}
+
+/// A connection's values may come from its own file and from `agentbake.toml`.
+fn place(span: &Span) -> (String, usize) {
+    (span.path().to_owned(), span.range().start)
 }
 
 pub fn in_values<'a>(
@@ -73,9 +115,8 @@ fn find(name: Option<&str>, value: &Spanned<Template>) -> Option<Found> {
             Part::Literal(literal) => text.push_str(literal),
             Part::Variable { name, default: Some(default) } if !default.is_empty() => {
                 text.push_str(default);
-                named_default = named_default
-                    .or((secret::is_secret_name(name) && !secret::is_stand_in(default))
-                        .then_some(name.as_str()));
+                named_default =
+                    named_default.or(secret::is_credential(name, default).then_some(name.as_str()));
             }
             _ => text.push_str("${}"),
         }
@@ -83,13 +124,6 @@ fn find(name: Option<&str>, value: &Spanned<Template>) -> Option<Found> {
     if let Some(shaped) = secret::shaped(&text).next() {
         return found(Ok(shaped.kind));
     }
-    let whole = name
-        .filter(|name| secret::is_secret_name(name) && !secret::is_stand_in(&text) && !text.contains("${"));
-    let inner = || {
-        secret::named(&text)
-            .into_iter()
-            .find(|named| !text[named.range.clone()].contains("${"))
-            .map(|named| named.name)
-    };
-    found(Err(whole.or(named_default).or_else(inner)?.to_owned()))
+    let whole = name.filter(|name| secret::is_credential(name, &text));
+    found(Err(whole.or(named_default).or_else(|| secret::credential_within(&text))?.to_owned()))
 }

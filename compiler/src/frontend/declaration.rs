@@ -32,7 +32,7 @@ pub fn lower<'a>(
 ) -> Lowered<'a> {
     let mut lowered = Lowered::default();
     let members = fields.table(&name.value, node);
-    let Some(transport) = node.is_table().then(|| transport(name, node, fields)).flatten() else {
+    let Some(transport) = node.is_table().then(|| transport(name, node, dialect, fields)).flatten() else {
         return lowered;
     };
     let is_local = transport == Transport::Stdio;
@@ -66,18 +66,12 @@ pub fn lower<'a>(
                 lowered.disabled |= fields.flag(name, value) == Some(name == "disabled")
             }
             (name, _) if HARMLESS_KEYS.contains(&name) => {}
-            (name, Dialect::Vendor(_))
-                if !codex::server_key(
-                    node,
-                    (name, value),
-                    dialect,
-                    (&mut pairs, &mut lowered.policy),
-                    fields,
-                ) =>
-            {
-                lowered.not_wired.push(name)
+            (name, Dialect::Vendor(_)) => {
+                if !codex::server_key(node, (name, value), dialect, (&mut pairs, &mut lowered.policy), fields)
+                {
+                    lowered.not_wired.push(name);
+                }
             }
-            (_, Dialect::Vendor(_)) => {}
             _ if policy::set(&mut lowered.policy, member, fields) => {}
             _ => fields.unknown_key(key, &[&["type"], own_keys, &policy::KEYS].concat()),
         }
@@ -102,23 +96,47 @@ pub fn lower<'a>(
     lowered
 }
 
-fn transport(name: &Spanned<String>, node: &Node, fields: &mut Fields) -> Option<Transport> {
-    let Some(written) = node.get("type").or(node.get("transport")) else {
-        let transport = [("command", Transport::Stdio), ("url", Transport::StreamableHttp)]
-            .into_iter()
-            .find(|(key, _)| node.get(key).is_some());
-        if transport.is_none() {
-            let slip = node.members().iter().find_map(|(key, _)| {
-                Some((key, suggest::nearest(&key.value.replace("serverUrl", "url"), ["command", "url"])?))
-            });
-            let (span, help) = slip.map_or(
-                (&name.span, "add `command` for a local server, or `url` for a remote one".to_owned()),
-                |(key, meant)| (&key.span, format!("did you mean `{meant}`?")),
-            );
-            fields.fault(span, format!("`{}` has neither `command` nor `url`", name.value), "", help);
+fn transport(
+    name: &Spanned<String>,
+    node: &Node,
+    dialect: Dialect<'_>,
+    fields: &mut Fields,
+) -> Option<Transport> {
+    let implied = [("command", Transport::Stdio), ("url", Transport::StreamableHttp)]
+        .into_iter()
+        .find_map(|(key, transport)| node.get(key).map(|_| transport));
+    match node.get("type").or(node.get("transport")) {
+        // The user's own server is read on, so that a wrong `type` hides none of its other faults.
+        Some(written) => {
+            named_transport(written, fields).or(implied.filter(|_| matches!(dialect, Dialect::Own)))
         }
-        return transport.map(|(_, transport)| transport);
-    };
+        None => {
+            if implied.is_none() {
+                lacks_target(name, node, fields);
+            }
+            implied
+        }
+    }
+}
+
+fn lacks_target(name: &Spanned<String>, node: &Node, fields: &mut Fields) {
+    let is_server = |node: &Node| node.get("command").or(node.get("url")).is_some();
+    let slip = node.members().iter().find_map(|(key, value)| {
+        let help = match suggest::nearest(&key.value, ["command", "url", "mcpServers"]) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            // Windsurf's `serverUrl` and Gemini's `httpUrl`.
+            None if key.value.ends_with("Url") => "did you mean `url`?".to_owned(),
+            None if is_server(value) => "servers that are listed by name go inside `mcpServers`".to_owned(),
+            None => return None,
+        };
+        Some((&key.span, help))
+    });
+    let (span, help) = slip
+        .unwrap_or((&name.span, "add `command` for a local server, or `url` for a remote one".to_owned()));
+    fields.fault(span, format!("`{}` has neither `command` nor `url`", name.value), "", help);
+}
+
+fn named_transport(written: &Node, fields: &mut Fields) -> Option<Transport> {
     match fields.text("type", written)?.value.as_str() {
         "stdio" => Some(Transport::Stdio),
         "streamable-http" | "streamable_http" | "streamableHttp" | "http" => Some(Transport::StreamableHttp),

@@ -37,6 +37,14 @@ pub fn plugin_layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'
     let tree = scope.tree;
     let layout = layout(scope, "skills", findings);
     let has_servers = layout.partial || !layout.servers.is_empty();
+    let has_root_skill = tree.get(skill::FILE).is_some();
+    if has_root_skill {
+        findings.skip(
+            tree.shown(skill::FILE),
+            Code::NotWired,
+            "a folder plugin's skills lie in its `skills/`",
+        );
+    }
     let lack = match (has_servers, layout.skills.is_empty()) {
         (true, false) => None,
         (true, true) => {
@@ -52,12 +60,16 @@ pub fn plugin_layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'
     };
     if let Some((lack, help)) = lack {
         let nested = tree.entries.iter().find(|entry| paths::split(&entry.path).1 == "plugin.json");
-        let help = nested.map_or(help.to_owned(), |entry| {
-            format!(
+        let help = match nested {
+            Some(entry) => format!(
                 "`{}` lies too deep: each plugin's folder goes directly in `plugins/`",
                 tree.shown(&entry.path)
-            )
-        });
+            ),
+            None if has_root_skill && !has_servers => {
+                "it is a skill: move it to the project's `skills/`".to_owned()
+            }
+            None => help.to_owned(),
+        };
         findings.report(
             Diagnostic::about(
                 Code::InvalidFolderPlugin,
@@ -162,10 +174,10 @@ fn servers<'a>(scope: &Scope<'_>, entry: &Entry) -> Result<Option<Vec<Declaratio
         return Ok(Some(vec![declaration((Span::of_path(shown).with(stem.to_owned()), document))]));
     };
     let mut fields = Fields::new(Code::InvalidMcp);
-    for (other, _) in fields
-        .table(name, &document)
-        .iter()
-        .filter(|(other, _)| other.value != key.value && other.value != "$schema")
+    // VS Code's `inputs` declares prompts; a server that uses one is refused where it does.
+    let known = [key.value.as_str(), "$schema", "inputs"];
+    for (other, _) in
+        fields.table(name, &document).iter().filter(|(other, _)| !known.contains(&&*other.value))
     {
         let message = format!("`{}` cannot stand beside `{}`", other.value, key.value);
         fields.fault(&other.span, message, "", "move it into one of the servers, or remove it");

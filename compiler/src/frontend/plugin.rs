@@ -78,19 +78,12 @@ impl Frontend<'_> {
             Format::Folder => folder::plugin_layout(&scope, findings),
             _ => vendor::layout(&scope, &manifest.documents, findings),
         };
-        for (_, document) in manifest
-            .documents
-            .iter()
-            .filter(|(_, document)| files::mentions_servers(document.span.text().as_bytes()))
-        {
-            layout
-                .declarations
-                .insert(document.span.path()[folder.len()..].trim_start_matches('/').to_owned());
-        }
-        for (_, document) in &manifest.documents {
-            let path = document.span.path()[folder.len()..].trim_start_matches('/');
-            if !layout.declarations.contains(path) {
-                findings.diagnostics.extend(scope.owner().text(path, None, &document.span.source.text));
+        for (_, Node { span, .. }) in &manifest.documents {
+            let path = span.path()[folder.len()..].trim_start_matches('/');
+            if files::mentions_servers(span.text().as_bytes()) {
+                layout.declarations.insert(path.to_owned());
+            } else if !layout.declarations.contains(path) {
+                findings.diagnostics.extend(scope.owner().text(path, None, &span.source.text));
             }
         }
         if scope.is_package {

@@ -8,7 +8,7 @@ use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, 
 
 use super::scope::Scope;
 use super::values::{self, Dialect};
-use super::{credentials, declaration};
+use super::{codex, credentials, declaration};
 use crate::config::ServerConfig;
 use crate::findings::Findings;
 use crate::paths;
@@ -96,6 +96,11 @@ fn read(
         values::check_url(&mut fields, connection.target());
     }
     check_containment(scope, &connection, dialect, &mut fields);
+    let policy =
+        lowered.policy.overridden_by(settings.map(|settings| settings.policy.clone()).unwrap_or_default());
+    if matches!(dialect, Dialect::Vendor(_)) && policy.tools.is_none() {
+        fields.faults.extend(codex::unfiltered(&node, &id));
+    }
     findings.diagnostics.extend(scope.owner().server(&id, &connection));
     let secrets = credentials::in_connection(&connection);
     if scope.is_package {
@@ -117,31 +122,32 @@ fn read(
         );
         findings.skip(name.span.path(), Code::NotWired, reason);
     }
-    let mut policy = lowered.policy;
     if let Some(settings) = settings {
         findings.diagnostics.extend(add_overrides(&mut connection, settings, &id));
-        policy = policy.overridden_by(settings.policy.clone());
     }
     if scope.plugin.is_none() {
-        let in_project = |part: &Part| {
-            if *part == Part::Anchor(Anchor::PluginRoot) {
-                Part::Anchor(Anchor::ProjectRoot)
-            } else {
-                part.clone()
-            }
-        };
-        connection
-            .values_mut()
-            .into_iter()
-            .for_each(|value| value.value = value.value.parts().iter().map(in_project).collect());
+        root_in_project(&mut connection);
     }
-    let allowed = scope
-        .settings()
-        .filter(|_| matches!(connection, Connection::Stdio(_)))
-        .into_iter()
-        .flat_map(|settings| &settings.allow_env);
-    let allow_env = Vec::from_iter(allowed.map(|name| name.value.clone()).collect::<BTreeSet<_>>());
+    let allow_env = passed_variables(scope, &connection);
     Ok(Some(Server { name, connection, policy, allow_env, pin: None }))
+}
+
+/// For the project's own servers, `${PLUGIN_ROOT}` is the project's folder.
+fn root_in_project(connection: &mut Connection) {
+    let in_project = |part: &Part| match part {
+        Part::Anchor(Anchor::PluginRoot) => Part::Anchor(Anchor::ProjectRoot),
+        other => other.clone(),
+    };
+    for value in connection.values_mut() {
+        value.value = value.value.parts().iter().map(in_project).collect();
+    }
+}
+
+/// The plugin's `allow-env`, sorted, if `connection` starts a process to receive it.
+fn passed_variables(scope: &Scope<'_>, connection: &Connection) -> Vec<String> {
+    let (Some(settings), Connection::Stdio(_)) = (scope.settings(), connection) else { return Vec::new() };
+    let names: BTreeSet<&String> = settings.allow_env.iter().map(|name| &name.value).collect();
+    names.into_iter().cloned().collect()
 }
 
 /// Takes out the values that `settings` replaces, and says whether the URL is among them.

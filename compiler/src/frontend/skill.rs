@@ -141,17 +141,7 @@ fn lower(
     let mut fields = Fields::new(Code::InvalidSkill);
     let name = name(front, folder_name, rules, &mut fields);
     let description = description(front, rules, &mut fields, advice);
-    let slips = front
-        .entries
-        .iter()
-        .filter(|(key, _)| &*key.value != HIDING_KEY && suggest::nearest(&key.value, [HIDING_KEY]).is_some());
-    advice.extend(slips.map(|(key, _)| {
-        Diagnostic::new(Code::IgnoredKey, format!("unknown key `{}`; it is ignored", key.value))
-            .label(&key.span, "the model will still be offered this skill")
-            .help(format!("did you mean `{HIDING_KEY}`?"))
-    }));
-    let hidden = scalar(front, HIDING_KEY, &mut fields)
-        .is_some_and(|(flag, _)| ["true", "yes", "on"].contains(&flag.value.to_ascii_lowercase().as_str()));
+    let hidden = is_hidden(front, &mut fields, advice);
     let (name, description) = fields.finish(name.zip(description))?;
     Ok(Skill {
         declared_name: name.value.clone(),
@@ -161,6 +151,34 @@ fn lower(
         hidden,
         scripts: false,
     })
+}
+
+/// Whether the skill stays out of the catalogue. A slip in the key or its value would leave it in.
+fn is_hidden(front: &Frontmatter, fields: &mut Fields, advice: &mut Vec<Diagnostic>) -> bool {
+    let mut ignore = |span: &Span, what: String, help: String| {
+        let fault = Diagnostic::new(Code::IgnoredKey, format!("{what}; it is ignored"));
+        advice.push(fault.label(span, "the model will still be offered this skill").help(help));
+    };
+    for (key, _) in &front.entries {
+        if &*key.value != HIDING_KEY && suggest::nearest(&key.value, [HIDING_KEY]).is_some() {
+            ignore(
+                &key.span,
+                format!("unknown key `{}`", key.value),
+                format!("did you mean `{HIDING_KEY}`?"),
+            );
+        }
+    }
+    let Some((flag, _)) = scalar(front, HIDING_KEY, fields) else { return false };
+    match flag.value.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => return true,
+        "false" | "no" | "off" | "0" | "" => {}
+        _ => ignore(
+            &flag.span,
+            format!("`{HIDING_KEY}` is neither true nor false"),
+            "write `true` or `false`".to_owned(),
+        ),
+    }
+    false
 }
 
 /// The text under `key` unless there is none, and whether it was written without quotes.

@@ -1,5 +1,7 @@
 //! Claude Code, Codex and Cursor packages. The three differ only in where they look by default.
 
+use std::collections::BTreeSet;
+
 use agentbake_ir::{Code, Diagnostic, Format, PluginName};
 use ignore::gitignore::GitignoreBuilder;
 
@@ -260,17 +262,10 @@ fn servers<'a>(
         blocks.extend(block.transpose());
     }
     blocks.extend(listed.iter().filter(|node| node.is_table()).cloned().map(Ok));
+    let mut declared = Vec::new();
     for block in blocks {
         match block.and_then(|block| entries(&block)) {
-            Ok(entries) => {
-                // A later file's server takes the place of an earlier one with its name.
-                let names: std::collections::BTreeSet<_> =
-                    entries.iter().map(|(name, _)| name.value.clone()).collect();
-                layout.servers.retain(|server| !names.contains(&server.name.value));
-                let declaration =
-                    |(name, node)| Declaration { name, entry: Ok(node), dialect: Dialect::Vendor(manifest) };
-                layout.servers.extend(entries.into_iter().map(declaration));
-            }
+            Ok(entries) => declared.push(entries),
             Err(faults) => {
                 layout.partial = true;
                 let path = faults[0].labels[0].span.path().to_owned();
@@ -278,6 +273,25 @@ fn servers<'a>(
             }
         }
     }
+    let declaration =
+        |(name, node)| Declaration { name, entry: Ok(node), dialect: Dialect::Vendor(manifest) };
+    layout.servers.extend(latest(declared, findings).into_iter().map(declaration));
+}
+
+/// The servers of all `blocks`, where a later block's takes the place of an earlier one with its name.
+fn latest(blocks: Vec<Vec<Member>>, findings: &mut Findings) -> Vec<Member> {
+    let (mut servers, mut taken) = (Vec::new(), BTreeSet::new());
+    for block in blocks.into_iter().rev() {
+        let (replaced, kept): (Vec<_>, Vec<_>) =
+            block.into_iter().partition(|(name, _)| taken.contains(&name.value));
+        for (name, _) in replaced {
+            let reason = format!("server `{}` is replaced by a later one with its name", name.value);
+            findings.skip(name.span.path(), Code::NotWired, reason);
+        }
+        taken.extend(kept.iter().map(|(name, _)| name.value.clone()));
+        servers.extend(kept);
+    }
+    servers
 }
 
 fn is_bundle(node: &Node) -> bool {

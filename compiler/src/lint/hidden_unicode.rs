@@ -35,7 +35,8 @@ fn note(run: &str) -> String {
     counted(run.chars().count(), if is_tag { "tag character" } else { "bidirectional control" })
 }
 
-fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+/// Each stretch of hidden characters.
+pub fn runs(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     // In UTF-8 every hidden character starts with one of these two bytes.
     memchr::memchr2_iter(0xE2, 0xF3, text.as_bytes()).filter_map(move |start| {

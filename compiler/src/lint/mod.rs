@@ -26,7 +26,7 @@ use agentbake_ir::{Connection, Diagnostic, Project, Source, Span};
 use crate::config::Config;
 use crate::source::{Entry, Tree};
 
-pub use hidden_unicode::in_description as hidden_in_description;
+pub use hidden_unicode::{in_description as hidden_in_description, runs as hidden_runs};
 
 /// How many places in one file a lint points at. Nobody reads more, and each costs a line count.
 const MAX_PLACES: usize = 50;

@@ -35,6 +35,8 @@ pub fn explain(fault: Diagnostic) -> Diagnostic {
         "retype the spaces here: one is a no-break or invisible space, as web pages have"
     } else if fault.fix.is_empty() && text[at..].starts_with(['“', '”', '‘', '’']) {
         "replace the curly quotes with straight ones"
+    } else if span.path().ends_with(".json") && text.trim_start().starts_with('"') {
+        "this is a piece of a larger file: put `{` and `}` around it"
     } else {
         return fault;
     };
