@@ -9,10 +9,6 @@ use std::process::ExitCode;
 use agentbake_ir::text::printable;
 use clap::{Parser, Subcommand};
 
-// A build makes many small allocations on several threads, where the system's allocator is slow.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Compiles an agent's plugins, MCP servers and skills for Google ADK and LangGraph.
 #[derive(Parser)]
 #[command(name = "agentbake", version)]

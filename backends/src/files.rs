@@ -1,5 +1,8 @@
 //! `files.json`: what a build wrote, and so what the next one may remove.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
 use agentbake_ir::File;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,14 +34,42 @@ pub enum Mode {
     Executable,
 }
 
-impl Files {
-    pub fn new(files: &[File]) -> Self {
-        let entry = |file: &File| Entry {
+impl Entry {
+    pub fn new(file: &File) -> Self {
+        Self {
             path: file.path.clone(),
             size: file.size,
             mode: if file.executable { Mode::Executable } else { Mode::Plain },
-            blake3: file.hash.to_hex().to_string(),
-        };
-        Self { format: FORMAT, files: files.iter().map(entry).collect() }
+            blake3: file.hash.to_hex().as_str().to_owned(),
+        }
     }
+}
+
+/// [`Files`] as JSON with one file on each line, which is how it reads best in a diff.
+pub(crate) fn listing(files: &[File]) -> File {
+    let mut bytes = Vec::with_capacity(64 + files.iter().map(|file| file.path.len() + 128).sum::<usize>());
+    bytes.extend(format!("{{\n  \"format\": {FORMAT},\n  \"files\": [").bytes());
+    for (index, file) in files.iter().enumerate() {
+        bytes.extend_from_slice(if index == 0 { b"\n    " } else { b",\n    " });
+        serde_json::to_writer(&mut bytes, &Entry::new(file)).expect("memory takes every write");
+    }
+    bytes.extend_from_slice(b"\n  ]\n}\n");
+    File::from_bytes(PATH, bytes)
+}
+
+/// The hash of each path in a listing. It borrows, since a large artifact lists many thousands.
+pub fn hashes(listing: &[u8]) -> Option<HashMap<Cow<'_, str>, &str>> {
+    #[derive(Deserialize)]
+    struct Listing<'a> {
+        #[serde(borrow)]
+        files: Vec<Listed<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Listed<'a> {
+        #[serde(borrow)]
+        path: Cow<'a, str>,
+        blake3: &'a str,
+    }
+    let Listing { files } = serde_json::from_slice(listing).ok()?;
+    Some(files.into_iter().map(|file| (file.path, file.blake3)).collect())
 }

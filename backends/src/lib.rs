@@ -40,10 +40,11 @@ pub struct Baked {
 /// Every file of the artifact, sorted by path. `project_path` leads from the artifact back to
 /// the project.
 pub fn plan(project: &Project, project_path: &str) -> Vec<File> {
-    let mut files: Vec<File> = project
-        .files()
-        .map(|Owned { plugin, item }| File { path: baked_path(plugin, &item.path), ..item.clone() })
-        .collect();
+    // Plugins come first and in order, so that the sorts below have next to nothing to do.
+    let mut files = Vec::with_capacity(project.files().count() + 64);
+    let (packaged, own) = (project.files().filter(|file| file.plugin.is_some()), project.own.files.iter());
+    files.extend(packaged.map(|Owned { plugin, item }| item.at(baked_path(plugin, &item.path))));
+    files.extend(own.cloned());
     files.extend(loader::files(&project.backends));
 
     let mut manifest = Manifest::new(project, project_path);
@@ -56,12 +57,17 @@ pub fn plan(project: &Project, project_path: &str) -> Vec<File> {
     files.push(json(tools::PATH, &tools::Tools::new(project)));
 
     // The digest covers the manifest too, as it reads before the digest is filled in.
-    manifest.digest = digest(files.iter().chain([&json(manifest::PATH, &manifest)]));
+    // It is the one large file, and is given room so that it need not grow by copying.
+    let room = 4096 + manifest.skills.iter().map(|skill| skill.description.len() + 512).sum::<usize>();
+    let draft = json_in(Vec::with_capacity(room), manifest::PATH, &manifest);
+    manifest.digest = digest(files.iter().chain([&draft]));
+    drop(draft);
     files.push(loader::digest_module(&manifest.digest));
-    files.push(json(manifest::PATH, &manifest));
+    files.push(json_in(Vec::with_capacity(room), manifest::PATH, &manifest));
+    drop(manifest);
 
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    let listing = json(files::PATH, &Files::new(&files));
+    let listing = files::listing(&files);
     files.insert(files.partition_point(|file| file.path < listing.path), listing);
     files
 }
@@ -93,7 +99,11 @@ fn servers_by_id(project: &Project) -> Vec<Owned<'_, Server>> {
 }
 
 fn json(path: &str, value: &impl Serialize) -> File {
-    let mut bytes = serde_json::to_vec_pretty(value).expect("every key is a string");
+    json_in(Vec::new(), path, value)
+}
+
+fn json_in(mut bytes: Vec<u8>, path: &str, value: &impl Serialize) -> File {
+    serde_json::to_writer_pretty(&mut bytes, value).expect("every key is a string");
     bytes.push(b'\n');
     File::from_bytes(path, bytes)
 }

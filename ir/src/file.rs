@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 /// A file that has been read and hashed.
@@ -16,10 +16,15 @@ pub struct File {
 pub enum Content {
     Bytes(Arc<Vec<u8>>),
     /// Left on the disk, to keep a large project out of memory.
-    Disk(PathBuf),
+    Disk(Arc<Path>),
 }
 
 impl File {
+    /// The same file at another path.
+    pub fn at(&self, path: String) -> Self {
+        Self { path, content: self.content.clone(), ..*self }
+    }
+
     pub fn from_bytes(path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
         Self {
@@ -36,11 +41,12 @@ impl File {
 pub fn digest<'a>(files: impl IntoIterator<Item = &'a File>) -> String {
     let mut files: Vec<&File> = files.into_iter().collect();
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    let mut listing = Vec::new();
-    for file in files {
-        listing.extend_from_slice(file.path.as_bytes());
-        listing.push(0);
-        listing.extend_from_slice(file.hash.as_bytes());
+    let mut hasher = blake3::Hasher::new();
+    // BLAKE3 is several times faster on a long input than on many short ones.
+    for batch in files.chunks(512) {
+        let pieces: Vec<&[u8]> =
+            batch.iter().flat_map(|file| [file.path.as_bytes(), &[0], file.hash.as_bytes()]).collect();
+        hasher.update(&pieces.concat());
     }
-    blake3::hash(&listing).to_hex().to_string()
+    hasher.finalize().to_hex().to_string()
 }

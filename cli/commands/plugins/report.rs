@@ -90,6 +90,9 @@ impl Reporter<'_> {
             json["diagnostics"] = json!(render::json::diagnostics(&warnings));
         }
         if self.view == View::Text {
+            // `check --fix` cannot repair a package that was refused, so it is not offered.
+            let unfixable = |fault| Diagnostic { settings: Vec::new(), fix: Vec::new(), ..fault };
+            let warnings: Vec<Diagnostic> = warnings.into_iter().map(unfixable).collect();
             Format::Text.print(self.project, &warnings, "");
             render::print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>());
             match error.filter(|_| !is_last || failed != Some(Kind::Other)) {
@@ -188,7 +191,7 @@ pub fn plugins(plugins: &[(State, Installed)]) -> Report {
 }
 
 pub fn files(name: &str, files: &[File]) -> Report {
-    let entries = agentbake_backends::files::Files::new(files).files;
+    let entries = Vec::from_iter(files.iter().map(agentbake_backends::files::Entry::new));
     report(files.iter().map(|file| file.path.clone()).collect(), json!({"name": name, "files": entries}))
 }
 

@@ -1,5 +1,6 @@
 //! What the output folder holds now, and how that differs from a plan.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -53,12 +54,13 @@ impl Existing {
         let (top, folders) = list(root, root, 2).during("read", root)?;
         let below =
             folders.par_iter().map(|folder| Ok(list(root, folder, usize::MAX).during("read", folder)?.0));
-        existing.files =
-            top.into_iter().chain(below.collect::<Result<Vec<_>>>()?.into_iter().flatten()).collect();
+        let below: Vec<Vec<Found>> = below.collect::<Result<_>>()?;
+        existing.files.reserve_exact(top.len() + below.iter().map(Vec::len).sum::<usize>());
+        existing.files.extend(top.into_iter().chain(below.into_iter().flatten()));
         existing.files.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
         if existing.get(BUILDING).is_some() {
+            existing.unfinished = Some(serde_json::from_slice(&existing.bytes(BUILDING)).unwrap_or_default());
             existing.files.retain(|found| found.path != BUILDING);
-            existing.unfinished = Some(existing.json(BUILDING).unwrap_or_default());
         }
         Ok(existing)
     }
@@ -70,8 +72,10 @@ impl Existing {
             .map(|index| &self.files[index])
     }
 
-    fn json<T: serde::de::DeserializeOwned>(&self, path: &str) -> Option<T> {
-        serde_json::from_slice(&std::fs::read(self.root.join(path)).ok()?).ok()
+    /// Empty if the file cannot be read. Only a regular file is opened: a FIFO would never answer.
+    fn bytes(&self, path: &str) -> Vec<u8> {
+        let size = self.get(path).and_then(|found| found.size);
+        size.and_then(|size| bytes::read(&self.root.join(path), size).ok()).unwrap_or_default()
     }
 
     /// Files untouched since `verified` are taken to be as `files.json` lists them; all others are
@@ -84,19 +88,15 @@ impl Existing {
         if self.present && !self.root.is_dir() {
             return Err("is not a folder".to_owned());
         }
-        let read_listing = || {
-            let entries = self.json::<files::Files>(files::PATH)?.files.into_iter();
-            Some(
-                entries
-                    .map(|entry| (entry.path, blake3::Hash::from_hex(entry.blake3).ok()))
-                    .collect::<HashMap<_, _>>(),
-            )
-        };
+        let listing = OnceCell::new();
+        let read_listing = || files::hashes(listing.get_or_init(|| self.bytes(files::PATH)));
         let is_untouched = |path: &str| {
             self.get(path).zip(verified).is_some_and(|(found, verified)| found.touched <= verified)
         };
         let trusted = is_untouched(files::PATH).then(read_listing).flatten();
-        let known_hash = |path: &str| *trusted.as_ref().filter(|_| is_untouched(path))?.get(path)?;
+        let known_hash = |path: &str| {
+            blake3::Hash::from_hex(trusted.as_ref().filter(|_| is_untouched(path))?.get(path)?).ok()
+        };
 
         let write: Vec<&File> =
             plan.par_iter().filter(|file| !self.holds(file, known_hash(&file.path))).collect();
@@ -126,14 +126,8 @@ impl Existing {
             }
             None => return Err("is neither empty nor an artifact".to_owned()),
         };
-        ours.extend(
-            self.unfinished
-                .iter()
-                .flatten()
-                .map(String::as_str)
-                .chain([files::PATH])
-                .map(|path| (path.to_owned(), None)),
-        );
+        let in_flux = self.unfinished.iter().flatten().map(String::as_str).chain([files::PATH]);
+        ours.extend(in_flux.map(|path| (path.into(), "")));
         (changes.remove, changes.foreign) = others.into_iter().partition(|path| ours.contains_key(*path));
         changes.foreign.retain(|path| *path != ".gitkeep");
 

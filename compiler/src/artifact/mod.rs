@@ -51,8 +51,7 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
         return Ok(built);
     }
     let (home, out) = (resolve(folder)?, resolve(shown)?);
-    let plan = agentbake_backends::plan(project, &way_back(&home, &out)?);
-    built.files = plan.len();
+    let back = way_back(&home, &out)?;
 
     // Two projects may share one output folder.
     let parent = out.parent().unwrap_or(&out);
@@ -63,7 +62,9 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
         None
     };
     let shown = paths::portable(out.strip_prefix(&home).unwrap_or(shown)).unwrap_or_default();
-    let existing = Existing::read(&out)?;
+    let (plan, existing) = rayon::join(|| agentbake_backends::plan(project, &back), || Existing::read(&out));
+    let existing = existing?;
+    built.files = plan.len();
     match existing.compare(&plan, options.verified) {
         Err(why) => diagnostics.push(
             Diagnostic::about(Code::InvalidOut, &shown, why)

@@ -23,7 +23,7 @@ pub fn read(path: &Path, size: u64) -> io::Result<Vec<u8>> {
     let length = file.read(&mut bytes)?;
     bytes.truncate(length);
     if length as u64 != size {
-        file.take(limits::PARSED_BYTES).read_to_end(&mut bytes)?;
+        file.take(size + limits::PARSED_BYTES).read_to_end(&mut bytes)?;
     }
     Ok(bytes)
 }

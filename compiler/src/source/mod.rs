@@ -124,7 +124,7 @@ impl Tree<'_> {
         };
         let (hash, size, bytes) = read().map_err(|error| unreadable(&self.shown(&entry.path), &error))?;
         let kept = bytes.clone().filter(|_| self.disk.may_keep(size));
-        let content = kept.map_or(Content::Disk(path), Content::Bytes);
+        let content = kept.map_or_else(|| Content::Disk(path.into()), Content::Bytes);
         entry.file.get_or_init(|| File {
             path: entry.path.clone(),
             size,
