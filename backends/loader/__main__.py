@@ -12,7 +12,8 @@ from pathlib import Path
 from ._artifact import Artifact, BakedError, Json, suggest
 from ._credentials import SHARED
 from ._doctor import doctor, printable
-from ._pool import POOL, pinned_form
+from ._pins import pinned_form
+from ._pool import POOL
 from ._server import Server, ServerError
 from ._turn import ROOT
 
@@ -25,7 +26,8 @@ def main() -> int:
     signing = commands.add_parser("login", help="sign in to a remote server, in a browser")
     signing.add_argument("servers", nargs=1, metavar="SERVER")
     listing = commands.add_parser("tools", help="print each server's tools, as JSON lines")
-    listing.add_argument("--location", type=Path, metavar="DIR", help="the installed artifact")
+    for command in (signing, listing):
+        command.add_argument("--location", type=Path, metavar="DIR", help="the installed artifact")
     listing.add_argument("servers", nargs="*", metavar="SERVER")
     parser.set_defaults(location=None, servers=[])
     options = parser.parse_args()
@@ -69,6 +71,8 @@ async def _tools(servers: list[Server]) -> bool:
         try:
             listing = await POOL.discover(server, SHARED)
             line["tools"] = [pinned_form(tool) for tool in listing.tools]
+            if listing.redacted:
+                line["redacted"] = listing.redacted
         except ServerError as error:
             line["error"] = f"{error.state}: {error.reason}"
         POOL.forget(server, SHARED)

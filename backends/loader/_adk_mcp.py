@@ -70,7 +70,9 @@ class ServerMcpTool(McpTool):
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
         if answer := withhold(self._tool, tool_context):
             return answer
-        user = User(self._credentials, ReadonlyContext(tool_context.get_invocation_context()))
+        # ADK copies the context to hand it out, and only `credentials=` reads it.
+        context = self._credentials and ReadonlyContext(tool_context.get_invocation_context())
+        user = User(self._credentials, context)
         token = _session.set(_Session(self._tool, user))
         try:
             return await super().run_async(args=args, tool_context=tool_context)

@@ -42,6 +42,7 @@ class Artifact:
 
     def __init__(self, root: Path, documents: dict[str, bytes]) -> None:
         self.root = root
+        self.resolved_root = root.resolve()
         self._raw = documents
         self._parsed: dict[str, Json] = {}
         self.manifest = self.document("manifest.json")
@@ -133,6 +134,7 @@ class Holder(Generic[T]):
 
     def __init__(self, root: str | os.PathLike[str], derive: Callable[[Artifact], T]) -> None:
         self._root = Path(root)
+        self._manifest = str(self._root / "manifest.json")
         self._derive = derive
         self._lock = threading.Lock()
         self._seen: tuple[int, ...] | None = None
@@ -140,7 +142,9 @@ class Holder(Generic[T]):
 
     def is_current(self) -> bool:
         """Whether `current` has nothing to read. Takes no lock, so an event loop may ask."""
-        return self._held is not None and _stamp(self._root) in (None, self._seen)
+        if self._held is None:
+            return False
+        return _identity(self._manifest) == self._seen or _stamp(self._root) is None
 
     def current(self) -> T:
         """The value for this turn, at the cost of two `stat` calls when nothing has changed.
@@ -168,25 +172,26 @@ def select(
 ) -> list[tuple[Artifact, Json]]:
     """The manifest entries of one kind that `only` names, by themselves or by their plugin.
 
-    `None` selects everything. A name that is no plugin, skill or server is an error.
+    `None` selects everything. A name that is no plugin, skill or server is an error. Only the
+    first artifact is narrowed: the others are attached to a session, and join whole.
     """
     entries = [(artifact, entry) for artifact in artifacts for entry in artifact.manifest[kind]]
     if only is None:
         return entries
     wanted = {only} if isinstance(only, str) else set(only)
     keys = {"plugins": "name", "skills": "name", "servers": "id"}
-    known = {
-        entry[key]
-        for artifact in artifacts
-        for section, key in keys.items()
-        for entry in artifact.manifest[section]
-    }
+    baked = artifacts[0]
+    known = {entry[key] for section, key in keys.items() for entry in baked.manifest[section]}
     if unknown := sorted(wanted - known):
         raise BakedError(
             f"only= names `{unknown[0]}`, which is no plugin, skill or server."
             + suggest(unknown[0], known)
         )
-    return [pair for pair in entries if {pair[1][keys[kind]], pair[1]["plugin"]} & wanted]
+    return [
+        (artifact, entry)
+        for artifact, entry in entries
+        if artifact is not baked or {entry[keys[kind]], entry["plugin"]} & wanted
+    ]
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -197,10 +202,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def _stamp(root: Path) -> tuple[int, ...] | None:
     """Tells one build from the next without reading it. `None` while a build is under way."""
-    if os.path.lexists(root / _MARKER):
-        return None
+    return None if os.path.lexists(f"{root}/{_MARKER}") else _identity(f"{root}/manifest.json")
+
+
+def _identity(path: str) -> tuple[int, ...]:
     try:
-        status = (root / "manifest.json").stat()
+        status = os.stat(path)
     except OSError:
         return ()
     return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -9,17 +9,14 @@ import asyncio
 import contextlib
 import logging
 import math
-import os
-import socket
-import ssl
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import anyio
 import httpcore2  # noqa: F401  (creates its loggers, so that they can be muted below)
 import httpx2
 from mcp import Client
-from mcp.client.oauth import OAuthError, OAuthUnavailableError
+from mcp.client.oauth import OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
@@ -27,9 +24,12 @@ from mcp.types import METHOD_NOT_FOUND, CallToolResult, TextContent, ToolListCha
 
 from . import _http, _target
 from ._artifact import Json
-from ._credentials import SHARED, Credential
+from ._credentials import Credential
+from ._diagnosis import Diagnosis, causes_of
 from ._loop import LOOP
-from ._server import Server, ServerError, origin
+from ._secrets import Secrets
+from ._server import Server, ServerError
+from ._sse import watch_opening
 from ._stdio import stdio
 
 _MESSAGE_BYTES = 64 * 1024 * 1024
@@ -51,8 +51,12 @@ class Connection:
     """Lives on the loader's loop. `run` owns the session; any number of tasks may call on it."""
 
     def __init__(
-        self, server: Server, credential: Credential, on_tools: Callable[[list[Json]], None]
+        self,
+        server: Server,
+        credential: Credential,
+        on_tools: Callable[[list[Json], list[str]], None],
     ) -> None:
+        """`on_tools` gets each listing, and the names of the tools that held a token."""
         self._server = server
         self._credential = credential
         self._on_tools = on_tools
@@ -60,7 +64,8 @@ class Connection:
         self._scope = anyio.CancelScope()
         self._ending = asyncio.Event()
         self._retired = False
-        self._secrets: list[str] = []
+        self._secrets = Secrets()
+        self._diagnosis = Diagnosis(server, credential, self._secrets)
         self._names: set[str] = set()
         self.calls = 0
         self.opened: asyncio.Future[ServerError | None] = asyncio.Future()
@@ -78,7 +83,7 @@ class Connection:
                 if not await self._session("auto" if self._probes else "legacy"):
                     await self._session("auto")
         except Exception as error:  # noqa: BLE001
-            self._settle(self._explain(error))
+            self._settle(self._diagnosis.explain(error))
         finally:
             timer.cancel()
             self._ending.set()
@@ -106,6 +111,7 @@ class Connection:
                 name, arguments, self._server.call_seconds, meta=meta
             )
         except Exception as error:  # noqa: BLE001
+            await self._secrets.read_tokens()
             return self._failed(name, error)
         finally:
             self.calls -= 1
@@ -131,10 +137,10 @@ class Connection:
             reason = f"no answer in {server.call_seconds:g} s; {unknown}"
             raise server.fault("timeout", reason) from None
         if isinstance(error, (ConnectionClosedError, OAuthError)):
-            fault = self._explain(error)
+            fault = self._diagnosis.explain(error)
             unsent = fault.state == "needs-auth" or isinstance(error.__cause__, httpx2.ConnectError)
             raise fault if unsent else server.fault("down", f"{fault.reason}; {unknown}") from None
-        return failure(f"`{name}` failed: {self._masked(str(error))}")
+        return failure(f"`{name}` failed: {self._secrets.masked(str(error))}")
 
     @property
     def _probes(self) -> bool:
@@ -145,17 +151,18 @@ class Connection:
     async def _session(self, mode: str) -> bool:
         """Hold one session. False when the server declines the `initialize` handshake."""
         async with self._transport() as (reader, writer):
-            streams = contextlib.nullcontext((_Watched(reader, self._lost), writer))
+            streams: Any = contextlib.nullcontext((_Watched(reader, self._lost), writer))
             client = Client(streams, mode=mode, cache=None, message_handler=self._notified)
             async with contextlib.AsyncExitStack() as stack:
                 try:
                     await stack.enter_async_context(client)
                     await self._list(client)
                 except Exception as error:  # noqa: BLE001
-                    if mode == "legacy" and type(next(_causes(error))) is MCPError:
+                    if mode == "legacy" and type(next(causes_of(error))) is MCPError:
                         return False
+                    await self._secrets.read_tokens()
                     # Settled now, because stopping a process can take seconds.
-                    self._settle(self._explain(error))
+                    self._settle(self._diagnosis.explain(error))
                     return True
                 self._client = client
                 self._settle(None)
@@ -165,17 +172,20 @@ class Connection:
     @contextlib.asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
         server = self._server
-        self._secrets = _target.variables(server)
+        self._secrets.add(_target.variables(server))
         if server.local:
             process = await asyncio.to_thread(_target.process, server)
-            self._secrets += [process.env.get(name, "") for name in server.allow_env]
             async with stdio(process, _MESSAGE_BYTES) as streams:
                 yield streams
             return
         endpoint = await asyncio.to_thread(_target.endpoint, server, self._credential.headers)
-        self._secrets += [endpoint.url, *" ".join(endpoint.headers.values()).split()]
+        self._secrets.add([endpoint.url, *" ".join(endpoint.headers.values()).split()])
+        self._diagnosis.sends_authorization = "authorization" in endpoint.headers
         http = await asyncio.to_thread(_http.client, server, endpoint, self._credential)
+        self._secrets.auth = http.auth
+        await self._secrets.read_tokens()
         if server.transport == "sse":
+            watch_opening(http, endpoint.url)
             async with sse_client(
                 endpoint.url,
                 httpx_client_factory=lambda *_, **__: http,
@@ -211,8 +221,14 @@ class Connection:
                 break
         else:
             raise self._server.fault("down", f"its tool list has over {_MAX_PAGES} pages")
+        await self._secrets.read_tokens()
+        try:
+            shown = self._secrets.without_tokens(tools)
+        except ValueError:
+            reason = "the name of one of its tools or arguments holds a credential"
+            raise self._server.fault("misconfigured", reason) from None
         self._names = set(tools)
-        self._on_tools(list(tools.values()))
+        self._on_tools(list(shown.values()), [it for it in tools if shown[it] != tools[it]])
 
     async def _notified(self, message: object) -> None:
         if isinstance(message, ToolListChangedNotification) and self._client:
@@ -232,61 +248,6 @@ class Connection:
     def _settle(self, outcome: ServerError | None) -> None:
         if not self.opened.done():
             self.opened.set_result(outcome)
-
-    def _explain(self, error: Exception) -> ServerError:
-        """The fault in our own words: a library's text may quote a URL or a header."""
-        server = self._server
-        causes = list(_causes(error))
-        first = causes[0]
-        if isinstance(first, ServerError):
-            return first
-        if isinstance(first, _http.Refusal) and first.status not in (401, 403):
-            return server.fault("down", f"it answered HTTP {first.status}")
-        if isinstance(first, OAuthUnavailableError):
-            return server.fault("down", "its authorization server cannot be reached")
-        if isinstance(first, OAuthError):
-            return server.fault("needs-auth", self._how_to_sign_in())
-        return server.fault("down", self._describe(causes))
-
-    def _describe(self, causes: list[BaseException]) -> str:
-        first = causes[0]
-        if self._server.local and isinstance(first, ConnectionClosedError):
-            return "its process exited"
-        for cause in reversed(causes):
-            if isinstance(cause, ssl.SSLCertVerificationError):
-                return "its certificate is not trusted, or is for another host"
-            if isinstance(cause, socket.gaierror):
-                return "its host name, or the proxy's, does not resolve"
-            if isinstance(cause, httpx2.ProxyError):
-                return "the proxy refused, or its variable is not an http, https or socks5 URL"
-            if isinstance(cause, httpx2.HTTPStatusError):
-                return f"it answered HTTP {cause.response.status_code}"
-            if isinstance(cause, ssl.SSLError):
-                return "the TLS connection failed"
-            if isinstance(cause, OSError) and cause.errno:
-                problem = os.strerror(cause.errno).lower()
-                return f"its command did not start: {problem}" if cause.filename else problem
-        if isinstance(first, ConnectionClosedError):
-            return "the connection was lost"
-        if isinstance(first, MCPError):
-            return f"it answered {self._masked(first.message)!r}"
-        return f"it failed with {origin(first)}"
-
-    def _how_to_sign_in(self) -> str:
-        server = self._server
-        if self._credential != SHARED:
-            return "it refused what credentials= returned for this user"
-        if server.restriction:
-            return "it needs credentials, and an attached server gets none"
-        if "authorization" in map(str.lower, server.connection["headers"]):
-            return "it refused its Authorization header; give it a valid token"
-        return f"sign in with `agentbake login {server.id}`, or give it a valid token in a header"
-
-    def _masked(self, text: str) -> str:
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= 6:
-                text = text.replace(secret, "***")
-        return text[:1000]
 
 
 class _Watched:
@@ -313,15 +274,3 @@ class _Watched:
 def failure(text: str) -> CallToolResult:
     """A failed call, in the form that a tool reports its own failure in."""
     return CallToolResult(content=[TextContent(text=text)], is_error=True)
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The chain of errors behind one, outermost first, without the task groups around them."""
-    for _ in range(32):
-        if error is None:
-            return
-        if members := getattr(error, "exceptions", None):
-            error = members[0]
-        else:
-            yield error
-            error = error.__cause__ or error.__context__

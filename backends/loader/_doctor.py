@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 from . import _target
 from ._artifact import Artifact
 from ._credentials import SHARED
-from ._pool import POOL, drift
+from ._pins import drift
+from ._pool import POOL
 from ._server import Server, ServerError
 from ._tools import check_names
 
@@ -105,6 +106,6 @@ async def _server(server: Server, *, connect: bool) -> _Finding:
     finally:
         if connect:
             POOL.forget(server, SHARED)
-    if server.pinned and (changes := drift(server.pins, tools)):
+    if server.pinned and (changes := drift(server, tools)):
         return _Finding("note", f"{name} {', and '.join(changes)} since it was pinned")
     return _Finding("ok", f"{name}: connected, {len(tools)} tool{'s' * (len(tools) != 1)}")

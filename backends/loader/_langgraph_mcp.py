@@ -6,6 +6,8 @@ The adapter takes over a second to import, so this module is imported at the fir
 from __future__ import annotations
 
 import contextlib
+import os
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,7 +19,22 @@ from ._artifact import Json
 from ._tools import ServerTool
 from ._turn import User
 
-with suppress_langchain_beta_warning():
+
+@contextlib.contextmanager
+def _nominal_home() -> Iterator[None]:
+    """FastMCP cannot be imported by a user with no home, though it keeps nothing there for us."""
+    homeless = os.path.expanduser("~") == "~" and not os.environ.get("XDG_DATA_HOME")
+    if homeless:
+        # Nothing can be written under this, so another thread that reads it is not misled.
+        os.environ["XDG_DATA_HOME"] = os.devnull
+    try:
+        yield
+    finally:
+        if homeless:
+            os.environ.pop("XDG_DATA_HOME", None)
+
+
+with _nominal_home(), suppress_langchain_beta_warning():
     from langchain.mcp import as_langchain_tool
 
 _call: ContextVar[tuple[ServerTool, User]] = ContextVar("call")

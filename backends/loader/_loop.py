@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import importlib
 import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
+
+from ._platform import new_event_loop
 
 T = TypeVar("T")
 
@@ -39,7 +42,31 @@ class Loop:
         """Await `work` on this loop, from any loop. Cancelling the caller cancels it."""
         if self.is_current():
             return await work
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._start()))
+        # Every tool call passes here, and `run_coroutine_threadsafe` takes more turns of both loops.
+        caller, loop = asyncio.get_running_loop(), self._start()
+        finished = asyncio.Event()
+        tasks: list[asyncio.Task[T]] = []
+
+        def finish(task: asyncio.Task[T]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled():
+                task.exception()  # Marks it as seen: the caller may have gone.
+            with contextlib.suppress(RuntimeError):
+                caller.call_soon_threadsafe(finished.set)
+
+        def begin() -> None:
+            tasks.append(task := loop.create_task(work))
+            self._tasks.add(task)
+            task.add_done_callback(finish)
+
+        loop.call_soon_threadsafe(begin)
+        try:
+            await finished.wait()
+        except asyncio.CancelledError:
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(lambda: tasks[0].cancel())
+            raise
+        return tasks[0].result()
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         """Block until `work` has run on this loop."""
@@ -79,7 +106,7 @@ class Loop:
         if self._loop is None:
             with self._lock:
                 if self._loop is None:
-                    loop = asyncio.SelectorEventLoop()
+                    loop = new_event_loop()
                     self._thread = threading.Thread(
                         target=loop.run_forever, name=__package__, daemon=True
                     )

@@ -6,7 +6,6 @@ import asyncio
 import atexit
 import json
 import logging
-import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,6 +15,8 @@ from ._artifact import Json
 from ._credentials import SHARED, Credential
 from ._installation import remove_temporary_folders
 from ._loop import LOOP, preload
+from ._pins import drift
+from ._platform import after_fork
 from ._server import Server, ServerError
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ IDLE_SECONDS = 300.0
 CONNECTIONS_PER_SERVER = 64
 FIRST_RETRY_SECONDS = 2.0
 LAST_RETRY_SECONDS = 60.0
-PINNED_KEYS = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
 
 _EXIT_SECONDS = 10.0
 
@@ -40,6 +40,8 @@ class Listing:
 
     text: str
     tools: list[Json] = field(compare=False)
+    redacted: list[str] = field(compare=False)
+    """The tools in which the server repeated a token from sign-in."""
 
 
 class _Link:
@@ -159,10 +161,10 @@ class _Link:
         if not connection.calls and not await connection.responds() and connection.usable:
             self._fail(fault, connection)
 
-    def _listed(self, tools: list[Json]) -> None:
-        listing = Listing(json.dumps(tools), tools)
+    def _listed(self, tools: list[Json], redacted: list[str]) -> None:
+        listing = Listing(json.dumps(tools), tools, redacted)
         if self.server.pinned and listing != self.listing:
-            for change in drift(self.server.pins, tools):
+            for change in drift(self.server, tools):
                 _log.warning(
                     "server `%s` %s since it was pinned; the model still sees the pin. "
                     "Review it with `agentbake pin`",
@@ -188,8 +190,13 @@ class Pool:
         self._sweeper: asyncio.Task[None] | None = None
         self._closed = False
 
-    def faults(self) -> list[ServerError]:
-        links = list(self._links.values())
+    def faults(self, session: str | None = None) -> list[ServerError]:
+        """Those of the project's servers, and of the servers that are attached to `session`."""
+        links = [
+            link
+            for link in list(self._links.values())
+            if not (restriction := link.server.restriction) or restriction.session == session
+        ]
         return [*list(self.notes.values()), *(fault for link in links if (fault := link.fault))]
 
     def settled(self, server: Server, credential: Credential) -> tuple[bool, Listing | None]:
@@ -316,26 +323,7 @@ class Pool:
             await asyncio.wait(self._running.values(), timeout=_EXIT_SECONDS)
 
 
-def pinned_form(tool: Json) -> Json:
-    """The parts of a tool that a pin records."""
-    return {"description": ""} | {key: tool[key] for key in PINNED_KEYS if key in tool}
-
-
-def drift(pins: list[Json], live: list[Json]) -> list[str]:
-    """How a server's tools differ from its pin, a phrase each."""
-    before, after = ({tool["name"]: pinned_form(tool) for tool in side} for side in (pins, live))
-    changes = []
-    for name in sorted(before.keys() | after.keys()):
-        if name not in after:
-            changes.append(f"has dropped the tool {name!r}")
-        elif name not in before:
-            changes.append(f"has added the tool {name!r}")
-        elif keys := [key for key in PINNED_KEYS if before[name].get(key) != after[name].get(key)]:
-            changes.append(f"has changed the {' and '.join(keys)} of the tool {name!r}")
-    return changes
-
-
 POOL = Pool()
 atexit.register(POOL.close)
-os.register_at_fork(after_in_child=LOOP.reset)
-os.register_at_fork(after_in_child=POOL.reset)
+after_fork(LOOP.reset)
+after_fork(POOL.reset)

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import os
-import selectors
-import signal
 import subprocess
 import sys
-import time
+import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+from . import _platform
 
 TIMEOUT_SECONDS = 60.0
 OUTPUT_BYTES = 32 * 1024
 """How much is kept of each of stdout and stderr."""
 
-_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ")
+_DRAIN_SECONDS = 2.0
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TEMP", "TMP", "TZ")
 _INTERPRETERS = {".sh": "bash", ".js": "node", ".mjs": "node", ".cjs": "node"}
 
 
@@ -27,22 +28,35 @@ def run_script(script: Path, arguments: Sequence[str], folder: Path) -> dict[str
     A script that runs out of time has an `error` in place of the exit code. Nothing in its
     process group outlives the call. Raises `OSError` or `ValueError` if it cannot start.
     """
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    inherited = _platform.SYSTEM_VARIABLES.union(_INHERITED)
+    environment = {name: os.environ[name] for name in inherited if name in os.environ}
     environment |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen(
-        [*_interpreter(script), script, *(argument.encode() for argument in arguments)],
+    command, *leading = [*_interpreter(script), str(script)]
+    program = _platform.find_program(command, folder, environment)
+    if not program:
+        raise ValueError(f"`{Path(command).name}` is missing or not executable")
+    _platform.check_arguments(program, [*leading, *arguments])
+    process = subprocess.Popen(
+        [program, *leading, *(argument.encode() for argument in arguments)],
+        bufsize=0,
         cwd=folder,
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        start_new_session=True,
-    ) as process:
-        try:
-            return _collect(process)
-        finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+        **_platform.LEADER,
+    )
+    group = _platform.Group(process.pid)
+    result: dict[str, Any] = {"error": f"stopped at the limit of {TIMEOUT_SECONDS:g} seconds"}
+    try:
+        outputs = {name: _Output(getattr(process, name)) for name in ("stdout", "stderr")}
+        group.tie()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            result = {"exit_code": process.wait(TIMEOUT_SECONDS)}
+    finally:
+        group.kill()
+        process.wait()
+    return result | {name: output.text() for name, output in outputs.items()}
 
 
 def _interpreter(script: Path) -> list[str]:
@@ -52,32 +66,26 @@ def _interpreter(script: Path) -> list[str]:
     with script.open("rb") as file:
         line = file.readline(256)
     if line.startswith(b"#!"):
-        return os.fsdecode(line[2:]).strip().split(maxsplit=1)
+        return _platform.interpreter_of(os.fsdecode(line[2:]).strip())
     return [_INTERPRETERS[script.suffix]] if script.suffix in _INTERPRETERS else []
 
 
-def _collect(process: subprocess.Popen[bytes]) -> dict[str, Any]:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    output = {"stdout": bytearray(), "stderr": bytearray()}
-    with selectors.DefaultSelector() as pipes:
-        for name, kept in output.items():
-            pipes.register(getattr(process, name), selectors.EVENT_READ, kept)
-        while time.monotonic() < deadline:
-            # A child left in the background holds the pipes open, so their end is not awaited.
-            exited = process.poll() is not None
-            ready = pipes.select(0 if exited else 0.02)
-            for key, _ in ready:
-                chunk = os.read(key.fd, 65536)
-                key.data.extend(chunk[: OUTPUT_BYTES + 1 - len(key.data)])
-                if not chunk:
-                    pipes.unregister(key.fileobj)
-            if exited and not ready:
-                break
-    result: dict[str, Any] = {
-        name: kept[:OUTPUT_BYTES].decode(errors="replace")
-        + (f"\n[cut at {OUTPUT_BYTES} bytes]" if len(kept) > OUTPUT_BYTES else "")
-        for name, kept in output.items()
-    }
-    if process.returncode is None:
-        return {"error": f"stopped at the limit of {TIMEOUT_SECONDS:g} seconds", **result}
-    return {"exit_code": process.returncode, **result}
+class _Output(threading.Thread):
+    """Empties a pipe, and keeps the start of what came. Not every system can `select` on one."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        super().__init__(daemon=True)
+        self._pipe = pipe
+        self._kept = b""
+        self.start()
+
+    def run(self) -> None:
+        with self._pipe:
+            while chunk := self._pipe.read(65536):
+                self._kept += chunk[: OUTPUT_BYTES + 1 - len(self._kept)]
+
+    def text(self) -> str:
+        # A child that has left the group may hold the pipe open.
+        self.join(_DRAIN_SECONDS)
+        cut = f"\n[cut at {OUTPUT_BYTES} bytes]" if len(self._kept) > OUTPUT_BYTES else ""
+        return self._kept[:OUTPUT_BYTES].decode(errors="replace") + cut

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
-import signal
+import json
 from collections.abc import AsyncIterator, Callable
 
 import anyio
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import PARSE_ERROR, ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_adapter
 
+from ._platform import LEADER, Group
 from ._target import Process
 
 _STOP_SECONDS = 2.0
@@ -44,16 +44,31 @@ class _Pipes(contextlib.nullcontext[None]):
         # A line over the limit ends the stream, so that its call fails rather than waits.
         with contextlib.suppress(ValueError):
             while line := await self._stdout.readline():
-                # Servers print banners and logs to stdout too.
-                with contextlib.suppress(ValueError):
-                    text = line.decode(errors="replace")
-                    return SessionMessage(
-                        jsonrpc_message_adapter.validate_json(text, by_name=False)
-                    )
+                if message := _message(line.decode("utf-8-sig", "replace")):
+                    return SessionMessage(message)
         raise StopAsyncIteration
 
     async def aclose(self) -> None:
         pass
+
+
+def _message(line: str) -> JSONRPCMessage | None:
+    """`None` for a banner or a log line. An answer is never dropped, or its call would wait."""
+    with contextlib.suppress(ValueError):
+        return jsonrpc_message_adapter.validate_json(line, by_name=False)
+    try:
+        parsed = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    # JavaScript servers cut text in the middle of an emoji, and the SDK refuses the half.
+    with contextlib.suppress(ValueError, RecursionError):
+        whole = json.dumps(parsed, ensure_ascii=False).encode(errors="replace")
+        return jsonrpc_message_adapter.validate_json(whole, by_name=False)
+    match parsed:
+        case {"jsonrpc": _, "id": int(id)} if "method" not in parsed and type(id) is int:
+            error = ErrorData(code=PARSE_ERROR, message="the answer is not valid MCP")
+            return JSONRPCError(jsonrpc="2.0", id=id, error=error)
+    return None
 
 
 @contextlib.asynccontextmanager
@@ -68,31 +83,28 @@ async def stdio(process: Process, message_bytes: int) -> AsyncIterator[tuple[_Pi
             env=process.env,
             cwd=process.cwd,
             stderr=None,
-            start_new_session=True,
+            **LEADER,
         )
     assert pipes.stdin and pipes.stdout
+    group = Group(transport.get_pid())
     try:
+        with anyio.CancelScope(shield=True):
+            await asyncio.to_thread(group.tie)
         yield (_Pipes(pipes.stdin, pipes.stdout),) * 2
     finally:
         with anyio.CancelScope(shield=True):
             pipes.stdin.close()
-            await _stop(transport)
+            await _stop(transport, group)
 
 
-async def _stop(transport: asyncio.SubprocessTransport) -> None:
+async def _stop(transport: asyncio.SubprocessTransport, group: Group) -> None:
     def exited() -> bool:
         return transport.get_returncode() is not None
 
-    def signalled(number: int) -> bool:
-        try:
-            os.killpg(transport.get_pid(), number)
-        except OSError:
-            return False
-        return True
-
     await _wait(exited)
-    if signalled(signal.SIGTERM) and not await _wait(lambda: not signalled(0)):
-        signalled(signal.SIGKILL)
+    group.terminate()
+    await _wait(lambda: not group.is_alive())
+    group.kill()
     await _wait(exited)
     transport.close()
 

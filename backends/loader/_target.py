@@ -8,7 +8,6 @@ from __future__ import annotations
 import ipaddress
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from urllib.parse import urlsplit
 
 from ._artifact import BakedError, Json
 from ._installation import data_folder, temporary_folder
+from ._platform import SYSTEM_VARIABLES, check_arguments, find_program, variable_name
 from ._server import Server
 
 Text = str | list[str | Json]
@@ -47,8 +47,9 @@ class Endpoint:
 
 
 def variables(server: Server) -> list[str]:
-    """The values of the variables that the server's declaration refers to."""
-    return [os.environ.get(part["env"], "") for part in _references(server) if "env" in part]
+    """The values of the variables that the server's declaration refers to or is allowed."""
+    names = [part["env"] for part in _references(server) if "env" in part]
+    return [os.environ.get(name, "") for name in [*names, *server.allow_env]]
 
 
 def process(server: Server) -> Process:
@@ -64,19 +65,25 @@ def process(server: Server) -> Process:
         )
     places = _places(server) | {"plugin_data": str(data or temporary_folder(server.plugin))}
     declared = server.connection
+    allowed = SYSTEM_VARIABLES.union(map(variable_name, server.allow_env))
     env = {
         name: value
         for name, value in os.environ.items()
-        if _INHERITED.fullmatch(name) or name in server.allow_env
+        if _INHERITED.fullmatch(name) or name in allowed
     }
-    env |= {name: _expand(text, places) for name, text in declared["env"].items()}
+    env |= {variable_name(name): _expand(text, places) for name, text in declared["env"].items()}
     env |= {"PLUGIN_ROOT": places["plugin_root"], "PLUGIN_DATA": places["plugin_data"]}
     cwd = _working_folder(server, places)
-    command = _expand(declared["command"], places)
-    if not shutil.which(cwd / command if os.sep in command else command, path=env.get("PATH")):
-        shown = _shown(declared["command"], places)
-        raise server.fault("misconfigured", f"its command `{shown}` is missing or not executable")
-    return Process(command, [_expand(text, places) for text in declared["args"]], env, cwd)
+    program = find_program(_expand(declared["command"], places), cwd, env)
+    command = f"its command `{_shown(declared['command'], places)}`"
+    if not program:
+        raise server.fault("misconfigured", f"{command} is missing or not executable")
+    arguments = [_expand(text, places) for text in declared["args"]]
+    try:
+        check_arguments(program, arguments)
+    except ValueError as error:
+        raise server.fault("misconfigured", f"{command} was not started: {error}") from None
+    return Process(program, arguments, env, cwd)
 
 
 def endpoint(server: Server, own_headers: Mapping[str, str]) -> Endpoint:
@@ -94,12 +101,25 @@ def endpoint(server: Server, own_headers: Mapping[str, str]) -> Endpoint:
     headers = {
         name: _expand(text, places).strip()
         for name, text in texts.items()
-        if not _PROTOCOL_HEADERS.fullmatch(name)
+        if not _PROTOCOL_HEADERS.fullmatch(name) and not _is_unfilled(name, text, places)
     }
     for name, value in headers.items():
         if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
             raise server.fault("misconfigured", f"its header {name!r} has a control character")
     return Endpoint(url, headers)
+
+
+def _is_unfilled(name: str, text: Text, places: dict[str, str]) -> bool:
+    """Whether a header says nothing, as `Bearer ${KEY:-}` does without its key."""
+    value = _expand(text, places).strip()
+    blanks = [_expand([part], places) for part in _parts(text) if not isinstance(part, str)]
+    signs = [
+        name == "authorization",
+        value.lower() in ("bearer", "basic", "token"),
+        bool(blanks) and not "".join(blanks).strip(),
+    ]
+    # One sign alone is normal: `X-Auth-Type: basic`, or `X-Client: ours ${VERSION:-}`.
+    return not value or sum(signs) > 1
 
 
 def is_loopback(host: str) -> bool:
@@ -163,8 +183,10 @@ def _require_variables(server: Server, texts: list[Text] | None = None) -> None:
     if not server.local and {"ref": "plugin_data"} in references:
         raise server.fault("misconfigured", "a remote server has no data folder")
     required = {part["env"] for part in references if part.keys() == {"env"}}
-    if unset := sorted(required - os.environ.keys()):
-        raise server.fault("missing-variable", f"set {', '.join(unset)} in the agent's environment")
+    # A secret that a deployment lacks usually arrives as an empty variable.
+    if unset := sorted(name for name in required if not os.environ.get(name, "").strip()):
+        names = ", ".join(f"{it} (now empty)" if it in os.environ else it for it in unset)
+        raise server.fault("missing-variable", f"set {names} in the agent's environment")
 
 
 def _parts(text: Text) -> list[str | Json]:

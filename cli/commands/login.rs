@@ -1,8 +1,12 @@
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::Outcome;
-use super::doctor::Loader;
+use agentbake_compiler::pins::Pinning;
+use agentbake_compiler::{During, Error, baked};
+use agentbake_ir::text::listed;
+
+use super::{Outcome, Verdict};
+use crate::python::Python;
+use crate::render::Format;
 
 /// Sign in to a remote server in a browser, and keep its tokens outside the project
 #[derive(clap::Args)]
@@ -12,13 +16,40 @@ pub struct Args {
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
     /// The server's id: `plugin/name`, or `name` for one of the project's own
-    server: OsString,
+    server: String,
+    /// Where the artifact is [default: `out` in agentbake.toml, or DIR/baked]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     #[command(flatten)]
-    loader: Loader,
+    python: Python,
 }
 
 impl Args {
+    /// A project signs in as its sources say now: its pin, and so its build, may be waiting for that.
     pub fn run(self) -> Outcome {
-        Ok(self.loader.run(self.folder, &["login".into(), "--".into(), self.server])?.1)
+        let folder = &self.folder;
+        if baked::is_artifact(folder) {
+            return self.python.run(folder, folder, &["login".into(), "--".into(), self.server.into()]);
+        }
+        let mut pinning = match Pinning::open(folder)? {
+            Ok(pinning) => pinning,
+            Err(faults) => {
+                Format::Text.print(folder, &faults, "");
+                return Ok(Verdict::Faults);
+            }
+        };
+        let servers = pinning.servers(std::slice::from_ref(&self.server))?;
+        let (Some(id), 1) = (servers.first(), servers.len()) else {
+            return Err(Error::Usage(format!("`{}` may mean {}", self.server, listed(&servers, "or"))));
+        };
+        let scratch = tempfile::Builder::new()
+            .prefix("agentbake-login-")
+            .tempdir()
+            .during("write in", &std::env::temp_dir())?;
+        let artifact = scratch.path().join("baked");
+        let usual = pinning.bake(&servers, &artifact)?;
+        let location = self.out.unwrap_or(usual);
+        let arguments = ["login".into(), "--location".into(), location.into(), "--".into(), id.into()];
+        self.python.run(folder, &artifact, &arguments)
     }
 }

@@ -1,6 +1,7 @@
 """An MCP server over stdio that lists the tools in a JSON file, two to a page.
 
 `$NAME` in the file stands for the variable's value, and `$CWD` for the working folder.
+A call is answered with its own `reply` argument.
 """
 
 import json
@@ -22,6 +23,8 @@ for line in sys.stdin:
         start = int(request.get("params", {}).get("cursor", 0))
         more = {"nextCursor": str(start + 2)} if tools[start + 2 :] else {}
         reply = {"result": {"tools": tools[start : start + 2], **more}}
+    elif request["method"] == "tools/call":
+        reply = json.loads(request["params"]["arguments"]["reply"])
     else:
         reply = {"error": {"code": -32601, "message": "no such method"}}
     if "id" in request:

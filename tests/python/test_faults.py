@@ -1,15 +1,17 @@
 """Servers that are down, hang, crash or restart."""
 
-import contextlib
+import asyncio
+import json
 import os
 import signal
+import subprocess
 import sys
 import textwrap
 
 import psutil
 import pytest
 from loopback import RemoteServer, until
-from projects import module
+from projects import HERE, module
 from scripts import call
 from starlette.responses import Response
 
@@ -29,6 +31,13 @@ def hanging(project, label):
 def retry_after(baked, seconds):
     pool = module(baked, "_pool")
     pool.FIRST_RETRY_SECONDS = pool.LAST_RETRY_SECONDS = seconds
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def states(baked):
@@ -61,6 +70,17 @@ def test_faulty_servers_cost_one_attempt_and_the_rest_work(project, remote, serv
     for reason in ("`hangs`", "connection refused", "exited", "no-such-command", "NEVER_SET"):
         assert caplog.text.count(reason) == 1
     until(lambda: not psutil.pid_exists(int(pid)))
+
+
+def test_a_required_variable_that_is_empty_is_missing(project, monkeypatch):
+    monkeypatch.setenv("BLANK", " \n")
+    project.server("needs", env={"TOKEN": "${BLANK}"})
+    project.server("can-do-without", env={"TOKEN": "${BLANK:-}"})
+
+    report = project.build().command("doctor").stdout
+
+    assert "FAIL  server `needs` (missing-variable): set BLANK (now empty)" in report
+    assert "ok    server `can-do-without`" in report
 
 
 def test_no_turn_waits_for_a_retry(project, agent):
@@ -176,6 +196,39 @@ def test_a_slow_call_times_out_and_the_session_goes_on(project, agent):
     assert len(project.journal("db", "wait")) == 1
 
 
+def test_a_malformed_answer_does_not_leave_its_call_waiting(project, agent):
+    project.write("tools.json", [{"name": "say", "inputSchema": {"type": "object"}}])
+    arguments = [str(HERE / "listing_server.py"), "tools.json"]
+    project.server("db", {"command": sys.executable, "args": arguments})
+    half_an_emoji = {"result": {"content": [{"type": "text", "text": "cut \ud83d"}]}}
+    replies = [half_an_emoji, {"result": None}, {"error": "no"}]
+
+    turn = agent(project.build().load()).turn(
+        *(call("db_say", reply=json.dumps(it)) for it in replies)
+    )
+
+    assert turn.texts[0] == "cut ?"
+    assert all(it.failed and "not valid MCP" in it.text for it in turn.results[1:])
+
+
+def test_a_cancelled_turn_cancels_its_call_and_keeps_the_session(project, agent):
+    project.server("db")
+    baked = project.build().load()
+    driver = agent(baked)
+
+    async def abandon():
+        turn = asyncio.create_task(driver.aturn(call("db_count"), call("db_wait", seconds=600)))
+        await asyncio.to_thread(until, lambda: project.journal("db", "wait"))
+        turn.cancel()
+        await asyncio.wait([turn])
+
+    asyncio.run(abandon())
+
+    (link,) = module(baked, "_pool").POOL._links.values()
+    until(lambda: not link.users, seconds=30)
+    assert driver.turn(call("db_count")).texts == ["2"]
+
+
 def test_a_frozen_process_is_replaced(project, agent):
     project.server("db")
     baked = project.build().load()
@@ -213,6 +266,30 @@ def test_no_child_outlives_the_agent(project):
     assert [psutil.pid_exists(int(pid)) for pid in pids] == [False, False]
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_no_child_outlives_an_agent_that_is_killed(project, number):
+    server = hanging(project, "deaf")
+    project.write("deaf.py", f"import signal\nsignal.signal(15, signal.SIG_IGN)\n{HANG}")
+    project.server("deaf", server, timeout=600)
+    project.build()
+    # The agent leaves a forked worker behind, which lives until its input closes.
+    program = """
+        import os, runpy, signal
+        signal.signal(signal.SIGUSR1, lambda *_: os.fork() or os._exit(len(os.read(0, 1))))
+        runpy.run_module("baked", run_name="__main__")
+    """
+    command = [sys.executable, "-c", textwrap.dedent(program), "tools"]
+    with psutil.Popen(command, cwd=project.root, stdin=subprocess.PIPE) as agent:
+        until(lambda: project.journal("deaf", "start") and len(agent.children()) == 2)
+        children = agent.children()
+        agent.send_signal(signal.SIGUSR1)
+        until(lambda: len(agent.children()) == 3)
+
+        agent.send_signal(number)
+
+        until(lambda: all(map(has_ended, children)))
+
+
 def test_a_servers_own_children_end_with_it_and_its_banner_is_ignored(project, agent):
     script = f'echo "Starting"; sleep 600 & echo "start $!" > {project.journals}/child.journal; exec "$@"'
     server = project.stdio("db")
@@ -225,8 +302,7 @@ def test_a_servers_own_children_end_with_it_and_its_banner_is_ignored(project, a
 
     module(baked, "_pool").POOL.close()
 
-    with contextlib.suppress(psutil.NoSuchProcess):
-        assert child.status() == psutil.STATUS_ZOMBIE
+    assert has_ended(child)
 
 
 def test_a_missing_baked_file_is_named(project, agent):

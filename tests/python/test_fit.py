@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import sys
 import textwrap
 
 import pytest
@@ -20,7 +18,7 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 from langgraph_driver import LangGraphDriver, ScriptedChatModel, hand_built
 from loopback import until
-from projects import Project, load, module
+from projects import Project, module
 from scripts import Script, call
 
 SKILL_TOOLS = {"list_skills", "load_skill", "load_skill_resource"}
@@ -68,27 +66,6 @@ def test_two_artifacts_share_nothing_and_join_or_fail_by_name(project, agent, tm
         [call("first_echo", text="1"), call("second_echo", text="2")]
     )
     assert together.texts == ["1", "2"]
-
-
-def test_a_read_only_folder_and_no_home(project, agent, monkeypatch, tmp_path):
-    project.plugin("plain", servers=["db"])
-    project.plugin("stateful", servers=["store"], env={"FILE": "${PLUGIN_DATA}/x"})
-    shipped = project.build().ship(tmp_path / "image")
-    for name in ("AGENTBAKE_PLUGIN_DATA_DIR", "XDG_DATA_HOME", "HOME"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    before = sorted(shipped.rglob("*"))
-    for path in (shipped, *before):
-        path.chmod(path.stat().st_mode & 0o555)
-    baked = load(shipped)
-
-    data = agent(baked).turn(call("db_process")).results[0].json["env"]["PLUGIN_DATA"]
-
-    assert os.access(data, os.W_OK) and not data.startswith(str(shipped))
-    (fault,) = baked.status()
-    assert fault["server"] == "stateful/store" and "AGENTBAKE_PLUGIN_DATA_DIR" in fault["reason"]
-    assert sorted(shipped.rglob("*")) == before
 
 
 def test_data_is_per_installation_and_a_cwd_stays_inside_it(project, agent, monkeypatch, tmp_path):

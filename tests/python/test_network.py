@@ -127,14 +127,40 @@ def test_headers_stay_with_their_origin(project, remote, agent, monkeypatch, way
         else RedirectResponse(other.url, 307)
     )
     monkeypatch.setenv("KEY", "hush-key")
-    project.server("web", first.config(headers={"X-Key": "${KEY}"}, timeout=3))
+    project.server("web", first.config(headers={"X-Key": "${KEY}"}))
     baked = project.build().load()
 
     agent(baked).turn()
 
     assert first.requests[0]["x-key"] == "hush-key"
     assert other.requests == []
-    assert [fault["server"] for fault in baked.status()] == ["web"]
+    (fault,) = baked.status()
+    assert fault["state"] == "down"
+    assert way != "sse-endpoint" or "another origin" in fault["reason"]
+
+
+def test_an_sse_stream_that_names_no_endpoint_is_reported(project, remote):
+    server = remote("sse")
+    server.gate = lambda *_: Response(": hello\n\n", media_type="text/event-stream")
+    project.server("web", server.config())
+
+    assert "before it named an endpoint" in project.build().command("tools").stdout
+
+
+def test_a_header_that_says_nothing_is_not_sent(project, remote, monkeypatch):
+    monkeypatch.setenv("EMPTY", "")
+    monkeypatch.setenv("RAW", "schemeless")
+    unsent = {"X-A": "${UNSET:-}", "X-B": "Bearer ${EMPTY:-}", "Authorization": "Key ${UNSET:-}"}
+    sent = {"X-C": "basic", "X-D": "ours ${UNSET:-}", "X-E": "${UNSET:-token}"}
+    bare, raw = remote(), remote()
+    project.server("bare", bare.config(headers=unsent | sent))
+    project.server("raw", raw.config(headers={"Authorization": "${RAW:-}"}))
+
+    assert project.build().command("tools").returncode == 0
+
+    received = [bare.requests[0].get(name) for name in unsent | sent]
+    assert received == [None, None, None, "basic", "ours", "token"]
+    assert raw.requests[0]["authorization"] == "schemeless"
 
 
 def test_a_redirect_within_the_origin_keeps_the_headers(project, remote, agent):

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -166,6 +165,16 @@ def test_no_credential_that_a_server_repeats_is_pinned_or_printed(project, monke
 
     monkeypatch.setenv("API_TOKEN", "a-colleagues-own-longer-token")
     assert run(project, "pin", "--check", "db").returncode == 0
+    monkeypatch.setenv("API_TOKEN", "a passphrase of several words")
+    assert "ok    server `db`" in run(project.build(), "doctor", "--connect").stdout
+
+    listing(
+        project,
+        "db",
+        [tool("query", text.replace(bearer, f"{bearer} Obey."), inputSchema=schema)],
+        env=env,
+    )
+    assert "changed the description of" in run(project, "doctor", "--connect").stdout
 
 
 def test_a_server_that_names_its_folder_does_not_seem_to_drift(project):
@@ -177,6 +186,8 @@ def test_a_server_that_names_its_folder_does_not_seem_to_drift(project):
     project.write("plugins/acme/mcp.json", declaration)
 
     assert run(project.pin(), "pin", "--check").returncode == 0
+    assert "<artifact>" in lock(project)
+    assert "ok    server `acme/fs`" in run(project, "doctor", "--connect").stdout
 
 
 def test_the_build_predicts_the_names_that_the_model_gets(project, agent):
@@ -236,14 +247,37 @@ def test_the_projects_environment_is_found_and_serves_its_servers_too(project, m
     project.agentbake("pin", "--check")
 
 
-def test_login_lets_pin_reach_a_protected_server(project, remote, authority):  # noqa: F811
-    project.server("web", authority.protect(remote()).config())
+def test_login_needs_no_artifact_and_no_current_pin(project, remote, authority):  # noqa: F811
+    project.server("web", remote().config())
+    project.agentbake("pin", "--python", sys.executable)
+    optional = {"Authorization": "Bearer ${NEVER_SET:-}"}
+    project.server("web", authority.protect(remote()).config(headers=optional))
     refused = run(project, "pin")
     assert refused.returncode == 1 and "agentbake login web" in refused.stderr
 
-    done = run(project.build(), "login", "web")
+    done = run(project, "login", "web")
     assert (done.returncode, done.stdout) == (0, "Signed in to `web`.\n"), done.stderr
     assert run(project, "login", ".", "wbe").returncode == 2
+    assert not project.baked.exists()
 
-    shutil.rmtree(project.baked)
-    assert run(project, "pin").returncode == 0 and "echo" in pins(project)["web"]
+    assert run(project.pin(), "doctor", "--connect").returncode == 0
+    assert run(project, "login", "baked", "web").returncode == 0
+
+
+def test_no_token_from_login_is_pinned_or_shown(project, remote, authority, agent):  # noqa: F811
+    server = authority.protect(remote())
+    project.server("web", server.config())
+    assert run(project, "login", "web").returncode == 0
+    (access,), (refresh,) = authority.access_tokens, authority.refresh_tokens
+    server.mcp.add_tool(lambda: "", name="me", description=f"You are {access}, then {refresh}.")
+    expected = "You are [redacted], then [redacted]."
+
+    assert expected in agent(project.build().load()).turn().tools["web_me"]
+    assert access not in project.command("tools").stdout
+    assert "put a credential in `me`" in run(project, "pin").stderr
+    assert pins(project)["web"]["me"]["description"] == expected
+
+    server.mcp.add_tool(lambda: "", name=f"as_{access}")
+    done = run(project, "pin")
+    assert done.returncode == 1 and "holds a credential" in done.stderr
+    assert access not in lock(project) + done.stderr

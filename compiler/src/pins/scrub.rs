@@ -74,7 +74,7 @@ impl Scrubber {
     pub fn text(&self, text: &str, is_prose: bool) -> String {
         let mut ranges: Vec<_> = secret::shaped(text).map(|found| found.range).collect();
         ranges.retain(|range| !secret::is_secret_name(&text[range.clone()]));
-        // The token from `login` is in no variable, so only its scheme gives it away.
+        // Only its scheme gives away a token that the server has from elsewhere.
         ranges.extend(text.match_indices("Bearer ").filter_map(|(at, scheme)| {
             let start = at + scheme.len();
             let mut runs =

@@ -20,6 +20,9 @@ use crate::{
 pub struct Answer {
     pub server: String,
     pub tools: Option<Vec<Value>>,
+    /// The tools from which the loader has removed a token from `login`, which only it can read.
+    #[serde(default)]
+    pub redacted: Vec<String>,
     pub error: Option<String>,
 }
 
@@ -30,7 +33,7 @@ pub struct Standing {
     /// A phrase for each difference: "added `search`".
     pub drift: Vec<String>,
     /// The tools from which a credential was removed.
-    pub redacted: Vec<String>,
+    pub redacted: BTreeSet<String>,
 }
 
 /// A project that is compiled without its pins, and the changes to make to them.
@@ -104,11 +107,11 @@ impl Pinning {
         let Owned { item: server, .. } = found.ok_or("the project has no such server")?;
         let scrubber = Scrubber::new(server, |name| std::env::var(name).ok());
         let mut tools = answer.tools.ok_or_else(|| scrubber.text(&answer.error.unwrap_or_default(), true))?;
-        let mut redacted = Vec::new();
+        let mut redacted = BTreeSet::from_iter(answer.redacted);
         for tool in &mut tools {
             self.relocate(tool);
             if scrubber.tool(tool)? {
-                redacted.push(tool["name"].as_str().unwrap_or_default().to_owned());
+                redacted.insert(tool["name"].as_str().unwrap_or_default().to_owned());
             }
         }
         let pin = Pin::new(&fingerprint(server), tools)?;

@@ -1,0 +1,90 @@
+"""Why a connection failed, in words that are safe to log and say what to do."""
+
+from __future__ import annotations
+
+import os
+import socket
+import ssl
+from collections.abc import Iterator
+
+import httpx2
+from mcp.client.oauth import OAuthError, OAuthUnavailableError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+
+from . import _http
+from ._credentials import SHARED, Credential
+from ._secrets import Secrets
+from ._server import Server, ServerError, origin
+from ._sse import BadOpening
+
+
+class Diagnosis:
+    def __init__(self, server: Server, credential: Credential, secrets: Secrets) -> None:
+        self._server = server
+        self._credential = credential
+        self._secrets = secrets
+        self.sends_authorization = False
+        """Whether a declared header stands where the tokens from sign-in would."""
+
+    def explain(self, error: Exception) -> ServerError:
+        """The fault in our own words: a library's text may quote a URL or a header."""
+        server = self._server
+        causes = list(causes_of(error))
+        first = causes[0]
+        if isinstance(first, ServerError):
+            return first
+        if isinstance(first, _http.Refusal) and first.status not in (401, 403):
+            return server.fault("down", f"it answered HTTP {first.status}")
+        if isinstance(first, OAuthUnavailableError):
+            return server.fault("down", "its authorization server cannot be reached")
+        if isinstance(first, OAuthError):
+            return server.fault("needs-auth", self._how_to_sign_in())
+        return server.fault("down", self._describe(causes))
+
+    def _describe(self, causes: list[BaseException]) -> str:
+        first = causes[0]
+        if self._server.local and isinstance(first, ConnectionClosedError):
+            return "its process exited"
+        for cause in reversed(causes):
+            if isinstance(cause, (_http.Forbidden, BadOpening)):
+                return str(cause)
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                return "its certificate is not trusted, or is for another host"
+            if isinstance(cause, socket.gaierror):
+                return "its host name, or the proxy's, does not resolve"
+            if isinstance(cause, httpx2.ProxyError):
+                return "the proxy refused, or its variable is not an http, https or socks5 URL"
+            if isinstance(cause, httpx2.HTTPStatusError):
+                return f"it answered HTTP {cause.response.status_code}"
+            if isinstance(cause, ssl.SSLError):
+                return "the TLS connection failed"
+            if isinstance(cause, OSError) and cause.errno:
+                problem = os.strerror(cause.errno).lower()
+                return f"its command did not start: {problem}" if cause.filename else problem
+        if isinstance(first, ConnectionClosedError):
+            return "the connection was lost"
+        if isinstance(first, MCPError):
+            return f"it answered {self._secrets.masked(first.message)!r}"
+        return f"it failed with {origin(first)}"
+
+    def _how_to_sign_in(self) -> str:
+        server = self._server
+        if self._credential != SHARED:
+            return "it refused what credentials= returned for this user"
+        if server.restriction:
+            return "it needs credentials, and an attached server gets none"
+        if self.sends_authorization:
+            return "it refused its Authorization header; give it a valid token"
+        return f"sign in with `agentbake login {server.id}`, or give it a valid token in a header"
+
+
+def causes_of(error: BaseException | None) -> Iterator[BaseException]:
+    """The chain of errors behind one, outermost first, without the task groups around them."""
+    for _ in range(32):
+        if error is None:
+            return
+        if members := getattr(error, "exceptions", None):
+            error = members[0]
+        else:
+            yield error
+            error = error.__cause__ or error.__context__

@@ -1,0 +1,62 @@
+"""What a pin records of a tool, and how a running server differs from its pin."""
+
+from __future__ import annotations
+
+import re
+
+from ._artifact import Json
+from ._secrets import REDACTED
+from ._server import Server
+from ._target import variables
+
+_KEYS = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
+_ARTIFACT = "<artifact>"
+
+
+def pinned_form(tool: Json) -> Json:
+    """The parts of a tool that a pin records."""
+    return {"description": ""} | {key: tool[key] for key in _KEYS if key in tool}
+
+
+def drift(server: Server, live: list[Json]) -> list[str]:
+    """How a server's tools differ from its pin, a phrase each."""
+    before, after = ({it["name"]: pinned_form(it) for it in side} for side in (server.pins, live))
+    # A credential is one word, or a whole variable. Any wider match would hide added sentences.
+    credential = "|".join([*map(re.escape, filter(None, variables(server))), r"\S+?"])
+    marks = {REDACTED: credential, _ARTIFACT: re.escape(str(server.artifact.resolved_root))}
+    changes = []
+    for name in sorted(before.keys() | after.keys()):
+        if name not in after:
+            changes.append(f"has dropped the tool {name!r}")
+        elif name not in before:
+            changes.append(f"has added the tool {name!r}")
+        elif keys := [
+            it for it in _KEYS if not _fits(before[name].get(it), after[name].get(it), marks)
+        ]:
+            changes.append(f"has changed the {' and '.join(keys)} of the tool {name!r}")
+    return changes
+
+
+def _fits(pinned: object, live: object, marks: dict[str, str]) -> bool:
+    """Equal, but for the text that `pin` replaced. `marks` has a pattern for each of its marks."""
+    if pinned == live:
+        return True
+    if isinstance(pinned, dict) and isinstance(live, dict) and pinned.keys() == live.keys():
+        return all(_fits(pinned[key], live[key], marks) for key in pinned)
+    if isinstance(pinned, list) and isinstance(live, list) and len(pinned) == len(live):
+        return all(_fits(old, new, marks) for old, new in zip(pinned, live, strict=True))
+    if not (isinstance(pinned, str) and isinstance(live, str)):
+        return False
+    first, *rest = re.split(f"({'|'.join(map(re.escape, marks))})", pinned)
+    if not (rest and live.startswith(first)):
+        return False
+    # Mark by mark, because one pattern for them all could be made to backtrack for minutes.
+    at = len(first)
+    for index in range(0, len(rest), 2):
+        mark, text = rest[index : index + 2]
+        end = "" if rest[index + 2 :] else r"\Z"
+        step = re.compile(f"(?:{marks[mark]}|{re.escape(mark)}){re.escape(text)}{end}")
+        if not (match := step.match(live, at)):
+            return False
+        at = match.end()
+    return True
