@@ -15,8 +15,8 @@ from typing import Any
 
 if sys.platform == "win32":
     import ctypes
-    from concurrent.futures import ThreadPoolExecutor
     import msvcrt
+    from concurrent.futures import ThreadPoolExecutor
 
     SYSTEM_VARIABLES = frozenset(
         {"SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "PROCESSOR_ARCHITECTURE"}
