@@ -102,6 +102,7 @@ fn a_conflict_installs_nothing_and_its_lines_settle_it_beforehand() {
     let shown = project.plugins(INSTALL).expect(1).stderr;
     lines.lines().for_each(|line| assert_has(&shown, line));
     assert_has(&shown, "plugins/acme/skills/review/SKILL.md");
+    assert!(!shown.contains("--fix"), "{shown}");
     project.write("agentbake.toml", lines);
     assert_eq!(project.done(INSTALL)["skills"], json!([]));
     assert_eq!(project.faults(), [""; 0]);

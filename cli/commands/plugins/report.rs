@@ -91,7 +91,7 @@ impl Reporter<'_> {
         }
         if self.view == View::Text {
             // `check --fix` cannot repair a package that was refused, so it is not offered.
-            let unfixable = |fault| Diagnostic { settings: Vec::new(), fix: Vec::new(), ..fault };
+            let unfixable = |fault| Diagnostic { settles_safely: false, fix: Vec::new(), ..fault };
             let warnings: Vec<Diagnostic> = warnings.into_iter().map(unfixable).collect();
             Format::Text.print(self.project, &warnings, "");
             render::print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>());
