@@ -5,18 +5,22 @@ Import `toolset` from `.adk`, or `middleware` from `.langgraph`.
 
 from __future__ import annotations
 
-from ._artifact import BakedError
+from ._artifact import BakedError, Json
+from ._attach import Attachment, PluginError, attach, state_of
 from ._pool import POOL
 
-__all__ = ["BakedError", "status"]
+__all__ = ["Attachment", "BakedError", "PluginError", "attach", "status"]
 
 
-def status() -> list[dict[str, str]]:
+def status(attached: Attachment | Json | None = None) -> list[dict[str, str]]:
     """The servers that are not working now, each with its `server`, `state` and `reason`.
 
-    Connects to nothing, so a server that no turn has needed yet is not listed.
+    Connects to nothing, so a server that no turn has needed yet is not listed. Attached
+    servers are listed only when `attached` is their session's state.
     """
-    faults = {(fault.server, fault.state, fault.reason) for fault in POOL.faults()}
+    state = state_of(attached)
+    found = POOL.faults(state["id"] if state else None)
+    faults = {(fault.server, fault.state, fault.reason) for fault in found}
     return [
         {"server": server, "state": state, "reason": reason}
         for server, state, reason in sorted(faults)

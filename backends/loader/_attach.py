@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import secrets
@@ -19,8 +20,10 @@ from pathlib import Path
 from typing import Any
 
 from ._artifact import Artifact, BakedError, Json
+from ._platform import lock
 
 _FORMAT = 1
+_HOME = "agentbake-attached-"
 _SESSIONS_KEPT = 128
 _ROOT = Path(__file__).absolute().parent
 
@@ -68,7 +71,7 @@ def attach(plugins: Sequence[Mapping[str, Any]]) -> Attachment:
 
     Blocks for a few milliseconds, and raises `PluginError`.
     """
-    digest = json.loads((_ROOT / "manifest.json").read_bytes())["digest"]
+    digest = Artifact.load(_ROOT).digest
     answer, unpacked = _check(plugins)
     metadata = answer["plugins"]
     kept = [
@@ -124,7 +127,10 @@ def _remember(key: str, unpacked: Unpacked) -> Unpacked:
 def _check(plugins: Sequence[Mapping[str, Any]]) -> tuple[Json, Unpacked]:
     if not isinstance(plugins, list | tuple):
         raise PluginError("plugin_invalid", 422, "the plugins must be a list")
-    work = Path(tempfile.mkdtemp(prefix="agentbake-attached-"))
+    if not _home().is_dir():
+        # The system has cleared its temporary folder.
+        _home.cache_clear()
+    work = Path(tempfile.mkdtemp(dir=_home()))
     try:
         answer = _run(plugins, work)
         if "error" in answer:
@@ -135,6 +141,25 @@ def _check(plugins: Sequence[Mapping[str, Any]]) -> tuple[Json, Unpacked]:
         raise
     weakref.finalize(artifact, _remove, work, os.getpid())
     return answer, Unpacked(artifact)
+
+
+@functools.cache
+def _home() -> Path:
+    """This process's folder, locked for as long as it runs.
+
+    A server that ends by a signal, as uvicorn does, cleans up nothing. So each process removes the
+    folders that nobody holds.
+    """
+    for mark in Path(tempfile.gettempdir()).glob(f"{_HOME}*/in-use"):
+        with contextlib.suppress(OSError):
+            with mark.with_name("lock").open("rb") as held:
+                lock(held.fileno())
+            shutil.rmtree(mark.parent)
+    folder = Path(tempfile.mkdtemp(prefix=_HOME))
+    lock(os.open(folder / "lock", os.O_RDWR | os.O_CREAT))
+    # Others look for this, so they never take a folder that is about to be locked.
+    (folder / "in-use").touch()
+    return folder
 
 
 def _run(plugins: Sequence[Mapping[str, Any]], work: Path) -> Json:

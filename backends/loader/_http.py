@@ -33,11 +33,15 @@ class Refusal(OAuthError):
         """The server no longer knows the session, so it did not run the request."""
 
 
+class Forbidden(httpx2.TransportError):
+    """What an attached server may not do. The text is ours, and fit to show."""
+
+
 class _Proxies(httpx2.AsyncBaseTransport):
     """Sends each request through the proxy that the environment names, unless it is local."""
 
     def __init__(self) -> None:
-        self._context = _ssl_context()
+        self._context = ssl_context()
         self._proxies = urllib.request.getproxies_environment()
         self._routes: dict[str | None, httpx2.AsyncHTTPTransport] = {}
 
@@ -112,6 +116,6 @@ def plain_client() -> httpx2.AsyncClient:
 
 
 @functools.cache
-def _ssl_context() -> ssl.SSLContext:
+def ssl_context() -> ssl.SSLContext:
     """Loading the certificates takes longer than connecting, so users share them."""
     return httpx2.create_ssl_context()

@@ -50,10 +50,12 @@ class Restriction:
     It starts no process and gets no variables, credentials, tokens or proxies.
     """
 
-    scope: str
-    """Connections are shared only within one scope."""
+    session: str
+    """Connections are shared only within one session."""
     transport: Callable[[], httpx2.AsyncBaseTransport]
     """Makes the transport that carries every request, and so decides where one may go."""
+    allowed: tuple[str, ...] = ()
+    """The networks that the transport admits. A connection serves only agents with the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,7 @@ class Server:
     @cached_property
     def wiring(self) -> str:
         """Equal for two builds exactly when a connection of one may serve the other."""
-        scope = self.restriction and [self.restriction.scope]
+        scope = self.restriction and [self.restriction.session, self.restriction.allowed]
         timeouts = [self.timeout, self.read_timeout]
         how = [self.transport, self.connection, self.allow_env, timeouts, self._code()]
         return json.dumps([self.id, scope, self.artifact.manifest["name"], how], sort_keys=True)

@@ -6,7 +6,6 @@ import asyncio
 import dataclasses
 import inspect
 import ipaddress
-import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -62,8 +61,7 @@ class Sessions:
         key = (shared.build, self._only, self._allowed)
         if key not in unpacked.turns:
             artifact = unpacked.artifact
-            scope = json.dumps([state["id"], *map(str, self._allowed)])
-            restriction = Restriction(scope, self._transport)
+            restriction = Restriction(state["id"], self._transport, tuple(map(str, self._allowed)))
             servers = {
                 entry["id"]: dataclasses.replace(
                     Server.of(artifact, entry), restriction=restriction

@@ -94,6 +94,7 @@ class Turn:
     def __init__(self, builds: Sequence[Build], only: Only) -> None:
         artifacts = [build.artifact for build in builds]
         servers = {build.artifact: build.servers for build in builds}
+        self.build = builds[0]
         self.skills = Skills(artifacts, only)
         self._servers = [
             servers[it][entry["id"]] for it, entry in select(artifacts, "servers", only)

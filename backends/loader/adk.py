@@ -19,6 +19,7 @@ from ._adk_tool import claim_name, withhold
 from ._artifact import Artifact, Json
 from ._credentials import Credentials
 from ._server import connection_of
+from ._sessions import Attached, Sessions
 from ._skills import Binary, SkillError, SkillTool
 from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, ServerTool, Tool
 from ._turn import ROOT, Loader, Turn, User, narrowed
@@ -31,7 +32,11 @@ __all__ = ["Toolset", "toolset"]
 
 
 def toolset(
-    *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+    *,
+    only: Iterable[str] | None = None,
+    credentials: Credentials | None = None,
+    attached: Attached = None,
+    allow_networks: Iterable[str] = (),
 ) -> Toolset:
     """Everything in this artifact, as one toolset.
 
@@ -39,8 +44,13 @@ def toolset(
         only: The plugins, skills and servers to keep, for an agent that needs just those.
         credentials: Called with a remote server's id and the run's `ReadonlyContext`. Returns that
             user's headers or `httpx2.Auth`, or `None` for the project's own. May be async.
+        attached: Called with the run's `ReadonlyContext`. Returns the state that `attach`
+            gave for that session, or `None`. May be async.
+        allow_networks: Loopback or private networks that attached servers may reach.
     """
-    return Toolset(only=only, credentials=credentials)
+    return Toolset(
+        only=only, credentials=credentials, attached=attached, allow_networks=allow_networks
+    )
 
 
 class Toolset(BaseToolset):
@@ -50,23 +60,29 @@ class Toolset(BaseToolset):
     """
 
     def __init__(
-        self, *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+        self,
+        *,
+        only: Iterable[str] | None = None,
+        credentials: Credentials | None = None,
+        attached: Attached = None,
+        allow_networks: Iterable[str] = (),
     ) -> None:
         # `find_tools` changes the tools within one invocation.
         super().__init__(disable_invocation_cache=True)
         self._only = narrowed(only)
         self._credentials = credentials
+        self._sessions = Sessions(attached, allow_networks, self._only)
         self._server_tool = functools.lru_cache(maxsize=1024)(self._wrap)
         _LOADER.turn(self._only)
 
     @classmethod
     def from_config(cls, config: ToolArgsConfig, config_abs_path: str) -> Toolset:
-        """Takes `only`, and `credentials` as the dotted name of a callable."""
+        """Takes `credentials` and `attached` as the dotted names of callables."""
         options = config.model_dump()
-        if name := options.get("credentials"):
+        for key in filter(options.get, ("credentials", "attached")):
             from google.adk.agents.config_agent_utils import resolve_fully_qualified_name
 
-            options["credentials"] = resolve_fully_qualified_name(name)
+            options[key] = resolve_fully_qualified_name(options[key])
         return cls(**options)
 
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
@@ -92,7 +108,8 @@ class Toolset(BaseToolset):
 
     async def _turn(self, context: ReadonlyContext | None) -> Turn:
         """The one source of a run's skills and servers."""
-        return await _LOADER.aturn(self._only)
+        shared = await _LOADER.aturn(self._only)
+        return await self._sessions.aturn(shared, context) if context else shared
 
     def _native(self, tool: Tool) -> BaseTool:
         return _SkillTool(tool) if isinstance(tool, SkillTool) else self._server_tool(tool)

@@ -25,6 +25,7 @@ from ._artifact import Artifact, Json
 from ._credentials import Credentials
 from ._langgraph_tool import BakedTool, isolated, messages_of, refusal, run_context, withhold
 from ._server import connection_of
+from ._sessions import Attached, Sessions
 from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, Offer, Tool
 from ._turn import ROOT, Loader, Turn, User, narrowed, refuse_clashes
 
@@ -34,7 +35,11 @@ _Outcome = ToolMessage | Command[Any]
 
 
 def middleware(
-    *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+    *,
+    only: Iterable[str] | None = None,
+    credentials: Credentials | None = None,
+    attached: Attached = None,
+    allow_networks: Iterable[str] = (),
 ) -> Middleware:
     """Everything in this artifact, as middleware for `create_agent`.
 
@@ -42,12 +47,17 @@ def middleware(
         only: The plugins, skills and servers to keep, for an agent that needs just those.
         credentials: Called with a remote server's id and the run's `runtime.context`. Returns that
             user's headers or `httpx2.Auth`, or `None` for the project's own. May be async.
+        attached: Called with the run's `runtime.context`. Returns the state that `attach`
+            gave for that session, or `None`. May be async.
+        allow_networks: Loopback or private networks that attached servers may reach.
     """
-    return Middleware(only=only, credentials=credentials)
+    return Middleware(
+        only=only, credentials=credentials, attached=attached, allow_networks=allow_networks
+    )
 
 
 def wiring(*, only: Iterable[str] | None = None, credentials: Credentials | None = None) -> Wiring:
-    """The prompt, tools and tool node of a hand-built graph. Takes what `middleware` takes."""
+    """The prompt, tools and tool node of a hand-built graph. It attaches no plugins."""
     return Wiring(only=only, credentials=credentials)
 
 
@@ -116,6 +126,23 @@ class _Source:
 
 class Middleware(_Source, AgentMiddleware[Any, Any]):
     """What `middleware` returns."""
+
+    def __init__(
+        self,
+        *,
+        only: Iterable[str] | None = None,
+        credentials: Credentials | None = None,
+        attached: Attached = None,
+        allow_networks: Iterable[str] = (),
+    ) -> None:
+        super().__init__(only=only, credentials=credentials)
+        self._sessions = Sessions(attached, allow_networks, self._only)
+
+    def _turn(self, state: Any, context: Any) -> Turn:
+        return self._sessions.turn(super()._turn(state, context), context)
+
+    async def _aturn(self, state: Any, context: Any) -> Turn:
+        return await self._sessions.aturn(await super()._aturn(state, context), context)
 
     @functools.cached_property
     def name(self) -> str:

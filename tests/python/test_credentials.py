@@ -184,5 +184,6 @@ def test_a_restricted_build_joins_a_turn_with_nothing_of_the_projects(
 
     assert seen.pop("web_header") == "Bearer ann"
     assert list(seen.values()) == ["none"] and carried
-    assert [fault["server"] for fault in baked.status()] == ["greedy", "local"]
+    state = {"format": 1, "id": "session", "plugins": [{}]}
+    assert [fault["server"] for fault in baked.status(state)] == ["greedy", "local"]
     assert guest.journal("local") == []
