@@ -10,11 +10,21 @@ pub struct Source {
     /// names, and is empty for a folder or a file that is not text.
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// How many characters start before each multiple of [`BLOCK`] bytes.
+    block_starts: OnceLock<Vec<usize>>,
 }
+
+/// A minified file is one line, and counting it anew for each of its faults would be quadratic.
+const BLOCK: usize = 256;
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() })
+        Arc::new(Self {
+            path: path.into(),
+            text: text.into(),
+            line_starts: OnceLock::new(),
+            block_starts: OnceLock::new(),
+        })
     }
 
     /// The span of `range`, clamped to whole characters inside the text.
@@ -38,7 +48,19 @@ impl Source {
 
     pub fn position(&self, offset: usize) -> Position {
         let (index, line) = self.line(offset);
-        Position { line: index + 1, column: self.text[line.start..offset].chars().count() + 1 }
+        Position { line: index + 1, column: self.chars_before(offset) - self.chars_before(line.start) + 1 }
+    }
+
+    fn chars_before(&self, offset: usize) -> usize {
+        let count = |bytes: Range<usize>| bytes.filter(|at| self.text.is_char_boundary(*at)).count();
+        let starts = self.block_starts.get_or_init(|| {
+            let mut starts = vec![0];
+            for block in 0..self.text.len() / BLOCK {
+                starts.push(starts[block] + count(block * BLOCK..(block + 1) * BLOCK));
+            }
+            starts
+        });
+        starts[offset / BLOCK] + count(offset - offset % BLOCK..offset)
     }
 }
 

@@ -81,6 +81,8 @@ fn a_typo_never_turns_a_setting_off() {
         ("[servers.'acme/db']\napprove = 'drop'", "error invalid-config"),
         ("[servers.'acme/db']\nurl = 'https://a.example'", "error invalid-config"),
         ("[lints]\nduplicate-skill = 'allow'", "error invalid-config"),
+        ("[servers.'acme/db']\napprove = ['*']", "error invalid-config"),
+        ("[servers.'acme/db']\napproval-message = 'Sure?'", "error invalid-config"),
         ("name = '../up'", "error invalid-config"),
         ("[servers.'acme/bd']\ntimeout = 1", "error unknown-name"),
         ("[servers.'acne/db']\napprove = true", "error unknown-name"),
@@ -165,4 +167,12 @@ fn a_table_under_a_plugins_folder_name_is_given_the_right_one() {
         .shell("mv plugins/acme plugins/tools-main")
         .write("agentbake.toml", "[plugins.tools-main]\nenabled = false");
     assert_eq!(project.diagnostics()[0]["help"], "did you mean `acme`?");
+}
+
+#[test]
+fn a_servers_settings_in_the_wrong_table_are_shown_the_right_one() {
+    for table in ["[servers.acme/db]", "[servers.acme.db]", "[plugins.acme]"] {
+        let found = sample().write("agentbake.toml", format!("{table}\napprove = true")).diagnostics();
+        assert!(found[0]["help"].as_str().unwrap().contains(r#"[servers."PLUGIN/NAME"]"#), "{found:?}");
+    }
 }

@@ -225,3 +225,29 @@ fn a_skill_in_a_folder_plugins_root_does_not_vanish() {
     project.skill("plugins/pdf/skills/merge").write("plugins/pdf/mcp/a.toml", "command = 'srv'");
     assert_eq!(column(&project.build()["skipped"], "path"), ["plugins/pdf/SKILL.md"]);
 }
+
+#[test]
+fn a_decorator_sees_the_names_above_it() {
+    let body = "T = ['drop']\n@require_human_approval(tools=T)\ndef client():\n  return MCPClient.stdio('db', tools=T)\nT = ['drop', 'read']";
+    let server = server("db.py", &python(body));
+    assert_eq!((&server["approve"], &server["tools"]), (&json!(["drop"]), &json!(["drop", "read"])));
+}
+
+#[test]
+fn the_servers_of_a_folder_plugin_do_not_vanish_when_it_gets_a_manifest() {
+    let project = Project::new();
+    project.package("p", json!(null)).write("plugins/p/mcp/crm.toml", "url = 'https://example.com'");
+    project.write("plugins/p/mcp/notes.json", format!(r#"{{"note": "ghp_{}"}}"#, "Zq8Lm3Vt7".repeat(4)));
+    assert_eq!(project.faults(), ["warning secret-in-file"]);
+    assert_eq!(column(&project.build()["skipped"], "path"), ["plugins/p/mcp/crm.toml"]);
+    assert!(!project.has("baked/bundle/p/mcp/crm.toml") && project.has("baked/bundle/p/mcp/notes.json"));
+}
+
+#[test]
+fn columns_count_characters_far_along_one_line() {
+    let project = Project::new();
+    let text = format!("\n{{\"command\": \"srv\", \"args\": [\"{}\"], \"oops\": 1}}", "é語a".repeat(500));
+    let label = &project.write("mcp/a.json", &text).diagnostics()[0]["labels"][0];
+    let column = text[..text.find("\"oops").unwrap()].chars().count();
+    assert_eq!((&label["line"], &label["column"]), (&json!(2), &json!(column)));
+}

@@ -166,15 +166,22 @@ fn tables<T>(
 /// dot TOML took for a nested table.
 fn unknown_in_table((key, node): &Member, known: &[&str], fields: &mut Fields) {
     fields.unknown_key(key, known);
-    let help = &mut fields.faults.last_mut().expect("one was just added").help;
-    if KEYS.contains(&key.value.as_str()) {
-        *help = Some(format!("`{}` belongs at the top of the file, above the first table", key.value));
-    } else if node.is_table() && suggest::nearest(&key.value, known.iter().copied()).is_none() {
-        *help = Some(
-            "if the table's name has a dot in it, put the name in quotes: `[plugins.\"acme.tools\"]`"
-                .to_owned(),
-        );
-    }
+    let name = key.value.as_str();
+    let by_id = "`[servers.\"PLUGIN/NAME\"]`";
+    let help = if KEYS.contains(&name) {
+        format!("`{name}` belongs at the top of the file, above the first table")
+    } else if suggest::nearest(name, known.iter().copied()).is_some() {
+        return;
+    } else if policy::KEYS.contains(&name) || OVERRIDE_KEYS.contains(&name) {
+        format!("`{name}` belongs under {by_id}")
+    } else if node.is_table() && known.contains(&"prefix") {
+        format!("write a plugin's server as {by_id}, with the quotes")
+    } else if node.is_table() {
+        "if the table's name has a dot in it, put the name in quotes: `[plugins.\"acme.tools\"]`".to_owned()
+    } else {
+        return;
+    };
+    fields.faults.last_mut().expect("one was just added").help = Some(help);
 }
 
 fn backends(node: &Node, fields: &mut Fields) -> Vec<Backend> {

@@ -1,8 +1,8 @@
 //! The keys that say how an agent uses a server, in `[servers]` and in the project's `mcp/` files.
 
-use agentbake_ir::{Approval, Policy};
+use agentbake_ir::{Approval, Policy, Spanned};
 
-use crate::syntax::{Fields, Member, Value};
+use crate::syntax::{Fields, Member, Node, Value};
 
 pub const KEYS: [&str; 7] =
     ["prefix", "tools", "approve", "approval-message", "timeout", "read-timeout", "required"];
@@ -11,12 +11,12 @@ pub const KEYS: [&str; 7] =
 pub(crate) fn set(policy: &mut Policy, (key, node): &Member, fields: &mut Fields) -> bool {
     match key.value.as_str() {
         name @ "prefix" => policy.prefix = fields.text(name, node),
-        name @ "tools" => policy.tools = Some(fields.texts(name, node)),
+        name @ "tools" => policy.tools = Some(tool_names(name, node, fields)),
         name @ "approve" => {
             policy.approve = match node.value {
                 Value::Bool(true) => Some(Approval::All),
                 Value::Bool(false) => Some(Approval::Tools(Vec::new())),
-                Value::List(_) => Some(Approval::Tools(fields.texts(name, node))),
+                Value::List(_) => Some(Approval::Tools(tool_names(name, node, fields))),
                 _ => fields.mismatch(name, node, "true, false or a list of tools"),
             }
         }
@@ -27,4 +27,14 @@ pub(crate) fn set(policy: &mut Policy, (key, node): &Member, fields: &mut Fields
         _ => return false,
     }
     true
+}
+
+fn tool_names(key: &str, node: &Node, fields: &mut Fields) -> Vec<Spanned<String>> {
+    let names = fields.texts(key, node);
+    let all = if key == "approve" { "write `approve = true`" } else { "leave `tools` out" };
+    for pattern in names.iter().filter(|name| name.value.starts_with('*') || name.value.ends_with('*')) {
+        let help = format!("list each tool, or {all} for all of them");
+        fields.fault(&pattern.span, format!("`{key}` takes no patterns"), "this would match no tool", help);
+    }
+    names
 }

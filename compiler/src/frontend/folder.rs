@@ -1,6 +1,6 @@
 //! `skills/` and `mcp/`, in the project's root or in a plugin without a manifest.
 
-use agentbake_ir::{Code, Diagnostic, Span};
+use agentbake_ir::{Code, Diagnostic, Source, Span};
 
 use super::scope::{Layout, Scope};
 use super::server::Declaration;
@@ -116,7 +116,7 @@ pub fn layout<'a>(scope: &Scope<'_>, skills: &str, findings: &mut Findings) -> L
         findings.report(fault.help("move it to skills/NAME/SKILL.md"));
         layout.skills.clear();
     }
-    for entry in tree.below("mcp").iter().filter(|entry| paths::split(&entry.path).0 == "mcp") {
+    for entry in mcp_files(tree) {
         match servers(scope, entry) {
             Ok(None) => continue,
             Ok(Some(servers)) => layout.servers.extend(servers),
@@ -139,6 +139,42 @@ pub fn layout<'a>(scope: &Scope<'_>, skills: &str, findings: &mut Findings) -> L
         );
     }
     layout
+}
+
+fn mcp_files<'a>(tree: &'a Tree<'_>) -> impl Iterator<Item = &'a Entry> {
+    tree.below("mcp").iter().filter(|entry| paths::split(&entry.path).0 == "mcp")
+}
+
+/// Lists the declarations in the `mcp/` of a package with no servers, and keeps them from being
+/// baked. It was a folder plugin until it got a manifest, and its servers must not vanish.
+pub fn list_leftovers(scope: &Scope<'_>, layout: &mut Layout<'_>, findings: &mut Findings) {
+    let tree = scope.tree;
+    for entry in mcp_files(tree).filter(|entry| entry.file().is_none()) {
+        // A file that cannot be read is reported when it is gathered.
+        let Ok(bytes) = tree.read(entry) else { continue };
+        let bytes = bytes.as_deref().map(Vec::as_slice);
+        if bytes.is_some_and(|bytes| reads_as_servers(&entry.path, &String::from_utf8_lossy(bytes))) {
+            let reason = "`mcp/` declares servers only in a plugin without a manifest";
+            findings.skip(tree.shown(&entry.path), Code::NotWired, reason);
+            layout.declarations.insert(entry.path.clone());
+        } else {
+            findings.diagnostics.extend(scope.owner().file(entry, None, bytes));
+        }
+    }
+}
+
+/// Whether a file of `mcp/` is a declaration, and not a server's code or data.
+fn reads_as_servers(path: &str, text: &str) -> bool {
+    let source = || Source::new(path, text.trim_start_matches('\u{FEFF}'));
+    let document = match path.rsplit('.').next() {
+        Some("json") => syntax::json::parse(&source(), Grammar::Relaxed),
+        Some("toml") => syntax::toml::parse(&source()),
+        Some("py") => return text.contains("def client(") && text.contains("MCPClient"),
+        _ => return false,
+    };
+    document.is_ok_and(|node| {
+        ["command", "url", "mcpServers", "mcp_servers"].iter().any(|key| node.get(key).is_some())
+    })
 }
 
 /// The servers that a file of `mcp/` declares; `None` if it is another kind of file.

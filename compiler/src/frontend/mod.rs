@@ -60,7 +60,7 @@ impl Subject {
     pub fn not_a_project(self) -> Diagnostic {
         let (kind, home) = if self == Self::Skill { ("skill", "skills") } else { ("plugin", "plugins") };
         Diagnostic::new(Code::NothingToCompile, format!("this folder is a {kind}, not a project")).help(
-            format!("put it in a project's `{home}/` and build that; `agentbake check` checks it by itself"),
+            format!("put it in a project's `{home}/` and build that; `agentbake check` checks it by itself. If it is a project too, give it an {}", config::FILE),
         )
     }
 }

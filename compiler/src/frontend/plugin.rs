@@ -88,6 +88,9 @@ impl Frontend<'_> {
         }
         if scope.is_package {
             list_not_wired(&tree, &layout, findings);
+            if layout.servers.is_empty() && !layout.partial {
+                folder::list_leftovers(&scope, &mut layout, findings);
+            }
         }
         let (contents, roster) = scope.read(layout, findings);
 

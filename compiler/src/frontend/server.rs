@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use agentbake_ir::text::listed;
-use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, Spanned, Template};
+use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, Span, Spanned, Template};
 
 use super::scope::Scope;
 use super::values::{self, Dialect};
@@ -98,6 +98,11 @@ fn read(
     check_containment(scope, &connection, dialect, &mut fields);
     let policy =
         lowered.policy.overridden_by(settings.map(|settings| settings.policy.clone()).unwrap_or_default());
+    if policy.approval_message.is_some() && policy.approve.is_none() {
+        let written = node.member("approval-message").map(|(key, _)| &key.span);
+        let span = written.or(settings.map(|settings| &settings.key)).unwrap_or(&name.span);
+        findings.report(nobody_asked(&id, span));
+    }
     if matches!(dialect, Dialect::Vendor(_)) && policy.tools.is_none() {
         fields.faults.extend(codex::unfiltered(&node, &id));
     }
@@ -130,6 +135,12 @@ fn read(
     }
     let allow_env = passed_variables(scope, &connection);
     Ok(Some(Server { name, connection, policy, allow_env, pin: None }))
+}
+
+fn nobody_asked(id: &str, span: &Span) -> Diagnostic {
+    Diagnostic::new(Code::InvalidConfig, format!("server `{id}` has `approval-message`, but no `approve`"))
+        .label(span, "its tools would run without a question")
+        .help("set `approve` to `true`, or to a list of tools")
 }
 
 /// For the project's own servers, `${PLUGIN_ROOT}` is the project's folder.

@@ -1,4 +1,4 @@
-//! The marks that copying, pasting and merging leave in a file, which a parser reports only as an
+//! The marks that typing, pasting and merging leave in a file, which a parser reports only as an
 //! unexpected token.
 
 use agentbake_ir::Diagnostic;
@@ -35,6 +35,8 @@ pub fn explain(fault: Diagnostic) -> Diagnostic {
         "retype the spaces here: one is a no-break or invisible space, as web pages have"
     } else if fault.fix.is_empty() && text[at..].starts_with(['“', '”', '‘', '’']) {
         "replace the curly quotes with straight ones"
+    } else if line.starts_with("[servers.") && line.contains('/') && !line.contains(['"', '\'']) {
+        "put the server's id in quotes: `[servers.\"PLUGIN/NAME\"]`"
     } else if span.path().ends_with(".json") && text.trim_start().starts_with('"') {
         "this is a piece of a larger file: put `{` and `}` around it"
     } else {

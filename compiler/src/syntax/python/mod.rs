@@ -11,7 +11,7 @@ use ruff_python_ast::{Expr, Stmt, StmtFunctionDef};
 use ruff_text_size::Ranged;
 
 use self::expression::Object;
-use super::{Node, invalid};
+use super::{Member, Node, invalid};
 
 type Reading<T> = Result<T, Diagnostic>;
 
@@ -38,7 +38,11 @@ fn read(source: &Arc<Source>) -> Result<Node, Vec<Diagnostic>> {
     let mut client = None;
     for statement in module.suite() {
         match statement {
-            Stmt::FunctionDef(function) if function.name.as_str() == "client" => client = Some(function),
+            // A decorator sees the names above it, and the body those of the whole module.
+            Stmt::FunctionDef(function) if function.name.as_str() == "client" => {
+                let approval = reader.approval(&function.decorator_list);
+                client = Some((function, reader.note(approval).unwrap_or_default()));
+            }
             // Another function has no effect unless it is called, and a call is refused.
             Stmt::FunctionDef(function) => {
                 _ = reader.names.insert(function.name.to_string(), Some(Object::Name(String::new())))
@@ -48,7 +52,7 @@ fn read(source: &Arc<Source>) -> Result<Node, Vec<Diagnostic>> {
         }
     }
     let server = match client {
-        Some(function) => reader.client_function(function),
+        Some((function, approval)) => reader.client_function(function, approval),
         None => Err(Diagnostic::about(Code::InvalidServer, &source.path, "defines no `client()`").help(
             "add `def client(): return MCPClient.stdio(…)`, or start the file's name with `_` if it is no connection",
         )),
@@ -141,7 +145,7 @@ impl Reader<'_> {
         self.names.insert(name.id.to_string(), value);
     }
 
-    fn client_function(&mut self, function: &StmtFunctionDef) -> Reading<Node> {
+    fn client_function(&mut self, function: &StmtFunctionDef, approval: Vec<Member>) -> Reading<Node> {
         if function.is_async || !function.parameters.is_empty() {
             let fault = Diagnostic::new(
                 Code::InvalidServer,
@@ -149,8 +153,6 @@ impl Reader<'_> {
             );
             return Err(fault.label(&self.span(&function.name), "").help("write `def client():`"));
         }
-        let approval = self.approval(&function.decorator_list);
-        let approval = self.note(approval);
         for statement in &function.body {
             let Stmt::Return(exit) = statement else {
                 self.statement(statement);
@@ -161,7 +163,7 @@ impl Reader<'_> {
             else {
                 return Err(self.dynamic(exit, "this is not an `MCPClient`"));
             };
-            members.extend(approval.into_iter().flatten());
+            members.extend(approval);
             return Ok(Node { span, value: super::Value::Table(members) });
         }
         Err(self.dynamic(&function.name, "this has no `return MCPClient…` of its own"))
