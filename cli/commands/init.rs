@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use agentbake_compiler::init::{AGENT, Started, init};
+use agentbake_compiler::{Options, compile};
 use agentbake_ir::Backend;
 use agentbake_ir::text::printable;
 
@@ -43,6 +44,10 @@ impl Args {
                 "\nIn your agent:\n  from baked.langgraph import middleware\n  create_agent(…, middleware=[middleware()])"
             }
         }.to_owned());
+        let backends = compile(&self.folder, &Options::default())?.project.backends;
+        if !backends.contains(&self.backend) {
+            lines.push(format!("\nFirst add \"{}\" to `backends` in agentbake.toml.", self.backend.name()));
+        }
         let home = self.folder.canonicalize().unwrap_or_default();
         let name = home.file_name().unwrap_or_default().to_string_lossy();
         if self.backend == Backend::Adk && !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {

@@ -37,7 +37,8 @@ mod unix {
 
     /// When the file last changed in any way. Unlike its modification time, no program can set it.
     pub fn touched(metadata: &Metadata) -> SystemTime {
-        SystemTime::UNIX_EPOCH + std::time::Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
+        SystemTime::UNIX_EPOCH
+            + std::time::Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
     }
 
     /// Whether the umask, as a new folder shows it, leaves the modes of [`create`] whole.

@@ -14,7 +14,8 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         let folded = fold(candidate);
         let distance = strsim::osa_distance(&name, &folded);
         let tail = folded.rsplit('/').next() == Some(name.as_str());
-        (tail || distance <= name.chars().count().max(folded.chars().count()).div_ceil(3)).then_some((distance, candidate))
+        (tail || distance <= name.chars().count().max(folded.chars().count()).div_ceil(3))
+            .then_some((distance, candidate))
     });
     scored.min().map(|(_, candidate)| candidate)
 }

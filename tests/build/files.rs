@@ -42,6 +42,7 @@ fn litter_and_declarations_are_never_baked() {
     let kept =
         [".env.example", "__init__.py", "env.py", "node_modules/a/index.js", "skills/a/assets/mcp.json"];
     never.iter().chain(&kept).for_each(|path| _ = project.write(&format!("plugins/p/{path}"), "{}"));
+    project.write("plugins/p/mcp/other.json", r#"{"mcpServers": {}}"#);
     project.write("plugins/p/.claude-plugin/plugin.json", r#"{"name": "p", "mcpServers": {}}"#).build();
     let mut expected = [&kept[..], &["plugin.json", "run/srv", "skills/a/SKILL.md"]].concat();
     expected.sort();

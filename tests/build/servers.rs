@@ -148,6 +148,11 @@ fn a_literal_credential_fails_the_build_and_is_never_shown() {
             json!({"command": "db", "args": ["--header", "Authorization: Bearer s3cr3tV"]}).to_string(),
         ),
         ("a.json", json!({"command": "db", "args": [shaped]}).to_string()),
+        ("a.json", json!({"command": "db", "args": ["postgres://me:x/s3cr3tV@db/main"]}).to_string()),
+        (
+            "a.json",
+            json!({"url": "https://example.com", "headers": {"Cookie": "sid=s3cr3tV; u=${U}"}}).to_string(),
+        ),
         (
             "a.py",
             python(

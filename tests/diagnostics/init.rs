@@ -40,3 +40,11 @@ fn an_existing_project_keeps_its_files_and_gains_no_capability() {
     assert_eq!(column(&project.build()["skills"], "name"), ["pdf"]);
     project.run(&["init", "skills/pdf", "--backend", "adk"]).expect(2);
 }
+
+#[test]
+fn a_backend_that_the_project_leaves_out_is_named() {
+    let project = Project::new();
+    let advice = "to `backends` in agentbake.toml";
+    assert!(!project.run(&["init", "--backend", "adk"]).expect(0).stderr.contains(advice));
+    assert!(project.run(&["init", "--backend", "langgraph"]).expect(0).stderr.contains(advice));
+}

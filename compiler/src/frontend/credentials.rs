@@ -124,6 +124,12 @@ fn find(name: Option<&str>, value: &Spanned<Template>) -> Option<Found> {
     if let Some(shaped) = secret::shaped(&text).next() {
         return found(Ok(shaped.kind));
     }
-    let whole = name.filter(|name| secret::is_credential(name, &text));
+    // One cookie may come from a variable while another is written out.
+    let is_cookie = |name: &str| name.eq_ignore_ascii_case("cookie");
+    let mut cookies = text.split(';').filter_map(|cookie| Some(cookie.split_once('=')?.1));
+    let whole = name.filter(|name| {
+        secret::is_credential(name, &text)
+            || (is_cookie(name) && cookies.any(|value| secret::is_credential("key", value)))
+    });
     found(Err(whole.or(named_default).or_else(|| secret::credential_within(&text))?.to_owned()))
 }

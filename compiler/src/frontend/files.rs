@@ -98,8 +98,10 @@ fn declares_servers(path: &str, bytes: &[u8]) -> bool {
         "settings.local.json",
         "config.toml",
     ];
-    let name = paths::split(path).1;
-    (litter::is_declaration(name) || (settings.contains(&name) && mentions_servers(bytes)))
+    let (folder, name) = paths::split(path);
+    let may_list_servers = settings.contains(&name)
+        || (folder == "mcp" && [".json", ".toml"].iter().any(|end| name.ends_with(end)));
+    (litter::is_declaration(name) || (may_list_servers && mentions_servers(bytes)))
         && !path.split('/').any(|folder| folder == "node_modules")
 }
 

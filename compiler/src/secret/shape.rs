@@ -94,7 +94,14 @@ impl Shaped {
 
 /// The password in what follows a URL's `://`.
 fn url_password(rest: &str) -> Option<Range<usize>> {
-    let authority = until(rest, |c| c.is_whitespace() || "/\"'`".contains(c));
+    let url = until(&rest[..rest.floor_char_boundary(4096)], |c| c.is_whitespace() || "\"'`".contains(c));
+    let mut authority = until(url, |c| c == '/');
+    // People leave a password's `/` unescaped. What follows the colon is then no port.
+    let is_port =
+        |text: &str| text.bytes().all(|b| b.is_ascii_digit()) || text.contains(['$', '{', '<', ']', '\\']);
+    if !authority.contains('@') && authority.split_once(':').is_some_and(|(_, port)| !is_port(port)) {
+        authority = &url[..url.find('@')? + 1];
+    }
     let (login, _) = authority.rsplit_once('@')?;
     let (user, password) = login.split_once(':')?;
     (!is_stand_in(password)).then(|| user.len() + 1..login.len())
