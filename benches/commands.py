@@ -7,9 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from compiler import edit
 from project import generate
 from timing import BINARY, Command, header, medians, milliseconds, remove, row
+
+from compiler import edit
 
 RUNS = int(os.environ.get("RUNS", "7"))
 

@@ -25,7 +25,9 @@ class Command:
     def seconds(self) -> float:
         self.prepare()
         start = time.perf_counter()
-        run = subprocess.run(self.words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        run = subprocess.run(
+            self.words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False
+        )
         elapsed = time.perf_counter() - start
         if run.returncode not in self.statuses:
             raise SystemExit(f"{self.words} exited with {run.returncode}")

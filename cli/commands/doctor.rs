@@ -1,7 +1,6 @@
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use agentbake_compiler::{Mode, Options, Result, baked, build};
+use agentbake_compiler::{Mode, Options, baked, build};
 
 use super::{Outcome, Verdict};
 use crate::python::Python;
@@ -16,22 +15,6 @@ pub struct Args {
     /// Also start or connect to each server
     #[arg(long)]
     connect: bool,
-    #[command(flatten)]
-    loader: Loader,
-}
-
-impl Args {
-    pub fn run(self) -> Outcome {
-        let mut arguments = vec!["doctor".into()];
-        arguments.extend(self.connect.then(|| "--connect".into()));
-        let (is_current, verdict) = self.loader.run(self.folder, &arguments)?;
-        Ok(if is_current { verdict } else { Verdict::Faults })
-    }
-}
-
-/// The arguments of the commands that run a built artifact's loader.
-#[derive(clap::Args)]
-pub struct Loader {
     /// Where the artifact is [default: `out` in agentbake.toml, or DIR/baked]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -39,28 +22,30 @@ pub struct Loader {
     python: Python,
 }
 
-impl Loader {
-    /// Reports an artifact that is missing or stale, and runs any that is there. Returns whether it
-    /// is current, and the loader's verdict.
-    pub fn run(&self, folder: PathBuf, arguments: &[OsString]) -> Result<(bool, Verdict)> {
-        if baked::is_artifact(&folder) {
-            return Ok((true, self.python.run(&folder, &folder, arguments)?));
+impl Args {
+    /// Reports an artifact that is missing or stale, and runs the doctor of any that is there.
+    pub fn run(self) -> Outcome {
+        let folder = &self.folder;
+        let mut arguments = vec!["doctor".into()];
+        arguments.extend(self.connect.then(|| "--connect".into()));
+        if baked::is_artifact(folder) {
+            return self.python.run(folder, folder, &arguments);
         }
         // `--backend` and `--keep-going` make an artifact that is current all the same.
-        let mut options = Options { out: self.out.clone(), keep_going: true, ..Options::default() };
-        let mut compilation = build(&folder, &options, Mode::Check)?.compilation;
+        let mut options = Options { out: self.out, keep_going: true, ..Options::default() };
+        let mut compilation = build(folder, &options, Mode::Check)?.compilation;
         if !compilation.is_ok()
             && let Ok(built) = baked::read(&compilation.out)
         {
             options.backends = built.manifest.backends;
-            compilation = build(&folder, &options, Mode::Check)?.compilation;
+            compilation = build(folder, &options, Mode::Check)?.compilation;
         }
         compilation.diagnostics.retain(|diagnostic| diagnostic.is_error());
-        Format::Text.print(&folder, &compilation.diagnostics, "");
+        Format::Text.print(folder, &compilation.diagnostics, "");
         let verdict = match baked::is_artifact(&compilation.out) {
-            true => self.python.run(&folder, &compilation.out, arguments)?,
+            true => self.python.run(folder, &compilation.out, &arguments)?,
             false => Verdict::Faults,
         };
-        Ok((compilation.is_ok(), verdict))
+        Ok(if compilation.is_ok() { verdict } else { Verdict::Faults })
     }
 }
