@@ -22,7 +22,7 @@ SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 
 
 def compare(work: str, ours: float, baseline: str, theirs: float, target: str) -> None:
-    ratio = f"{theirs / ours:.1f}x faster" if "faster" in target else f"{ours / theirs:.2f}x"
+    ratio = f"{theirs / ours:.1f}x faster" if baseline == "agnix" else f"{ours / theirs:.2f}x"
     row(work, milliseconds(ours), baseline, milliseconds(theirs), ratio, target)
 
 
@@ -82,7 +82,7 @@ def watch(name: str, project: Path) -> None:
 
 
 def peak_megabytes(words: list[str | Path]) -> str:
-    """Through a shell, since a child of this process would start with its peak."""
+    """Through GNU time, since a child of this process would start with its peak."""
     run = subprocess.run(["/usr/bin/time", "-f", "%M", *words], capture_output=True, check=True)
     return f"{int(run.stderr.split()[-1]) * 1024 / 1e6:.0f} MB"
 
@@ -124,10 +124,10 @@ def conflicts(scratch: Path) -> None:
         compare(f"`check`, 2,000 {name}", many, "200 of them", few, "10x")
 
 
-def heavy(project: Path) -> Path:
-    """One plugin of 250 MB in 2,445 files, as large as the largest public one."""
+def heavy(project: Path, files: int) -> Path:
+    """One plugin with 250 MB of data. The largest public one has that in 2,445 files."""
     plugin, chance = project / "plugins/heavy", random.Random(1)
-    weights = [chance.lognormvariate(0, 2.5) for _ in range(2443)]
+    weights = [chance.lognormvariate(0, 2.5) for _ in range(files)]
     scale = 250e6 / sum(weights)
     for number, weight in enumerate(weights):
         path = plugin / f"data/{number % 60}/{number}.bin"
@@ -137,6 +137,8 @@ def heavy(project: Path) -> Path:
     (plugin / "plugin.json").write_text(json.dumps(manifest))
     (plugin / "skills/heavy").mkdir(parents=True)
     (plugin / "skills/heavy/SKILL.md").write_text("---\nname: heavy\ndescription: Large.\n---\n")
+    # A build hashes a file again as it copies it, if it is under two seconds old.
+    time.sleep(2)
     return project
 
 
@@ -148,16 +150,17 @@ def main() -> None:
         for count, project in projects.items():
             generate(project, count, seed=count)
         header("Work", "agentbake", "Baseline", "Its time", "Ratio", "Target")
-        check("1,000 skills", projects[1000], "10x faster")
-        check("30 skills", projects[30], "5x faster")
+        check("1,000 skills", projects[1000], "10x")
+        check("30 skills", projects[30], "5x")
         build("1,000 skills", projects[1000])
-        build("one 250 MB plugin", heavy(scratch / "heavy"))
+        build("250 MB in 2,445 files", heavy(scratch / "heavy", 2443))
+        build("250 MB in one file", heavy(scratch / "single", 1))
         watch("1,000 skills", projects[1000])
         scale(projects[1000], projects[10_000])
         conflicts(scratch)
         for given in map(Path, sys.argv[1:]):
             project = Path(shutil.copytree(given, scratch / "given" / given.name))
-            check(given.name, project, "faster")
+            check(given.name, project, "")
             build(given.name, project)
 
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use agentbake_compiler::source::litter::is_litter;
 use agentbake_compiler::{During, Error, Result, SOURCE_FOLDERS, is_input};
 use agentbake_ir::text::printable;
-use notify::{Event, RecursiveMode, Watcher};
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Outcome;
 use crate::render;
@@ -24,19 +24,19 @@ pub fn run(folder: &Path, mut build: impl FnMut() -> Result<Vec<PathBuf>>) -> Ou
     let failed = |error: notify::Error| Error::Usage(format!("cannot watch `{}`: {error}", folder.display()));
     let (sender, changes) = mpsc::channel();
     let root = project.clone();
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
+    let on_event = move |event: notify::Result<Event>| {
         let matters = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if path.parent() == Some(&root) { is_input(&name) } else { !is_litter(&name) }
         };
-        // A build's own reads raise access events.
         match event {
-            Ok(event)
-                if !event.need_rescan() && (event.kind.is_access() || !event.paths.iter().any(matters)) => {}
+            Ok(event) if !event.need_rescan() && !event.paths.iter().any(matters) => {}
             event => _ = sender.send(event.map(|event| event.paths).unwrap_or_default()),
         }
-    })
-    .map_err(failed)?;
+    };
+    // Without the mask, each file that a build reads would raise events of its own.
+    let changes_only = Config::default().with_event_kinds(EventKindMask::CORE);
+    let mut watcher = RecommendedWatcher::new(on_event, changes_only).map_err(failed)?;
     watcher.watch(&project, RecursiveMode::NonRecursive).map_err(failed)?;
 
     let mut watched = BTreeSet::new();

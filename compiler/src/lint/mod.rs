@@ -24,6 +24,7 @@ use std::sync::Arc;
 use agentbake_ir::{Connection, Diagnostic, Project, Source, Span};
 
 use crate::config::Config;
+use crate::source::bytes::is_binary;
 use crate::source::{Entry, Tree};
 
 pub use hidden_unicode::{in_description as hidden_in_description, runs as hidden_runs};
@@ -67,7 +68,7 @@ impl Owner<'_> {
         found
     }
 
-    /// [`Self::text`] for a file of any kind. It has no `bytes` if it is too large to hold.
+    /// [`Self::text`] for a file of any kind. It has no `bytes` if they were not held.
     pub fn file(self, entry: &Entry, skill: Option<&str>, bytes: Option<&[u8]>) -> Vec<Diagnostic> {
         match bytes.map(as_text) {
             _ if self.plugin.is_some() && !self.is_user && is_dependency(&entry.path) => Vec::new(),
@@ -113,12 +114,11 @@ fn is_dependency(path: &str) -> bool {
     path.contains("node_modules/")
 }
 
-/// `None` for a binary file, which like git we tell by a NUL near its start.
+/// `None` for a binary file.
 fn as_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let lossy = |_| String::from_utf8_lossy(bytes);
-    let is_binary = memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some();
     // The strict check is several times faster on text that passes it.
-    (!is_binary).then(|| std::str::from_utf8(bytes).map_or_else(lossy, Cow::Borrowed))
+    (!is_binary(bytes)).then(|| std::str::from_utf8(bytes).map_or_else(lossy, Cow::Borrowed))
 }
 
 /// The lints of the servers that are wired.

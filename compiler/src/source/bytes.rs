@@ -1,7 +1,7 @@
 //! Reading and hashing with as few system calls, and as many cores, as a file allows.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use blake3::hazmat::{
@@ -13,8 +13,8 @@ use crate::limits;
 
 /// One thread hashes this much of a file.
 const SHARE: u64 = 4 * limits::MIB;
-/// Small enough to stay in a core's cache between the read and the hash.
-const BUFFER: u64 = 128 << 10;
+/// Past this size, hashing a file as it streams by is cheaper than holding it.
+pub const BULK: u64 = 64 << 10;
 
 /// Reads a file that was `size` bytes long a moment ago, in one call if it still is.
 pub fn read(path: &Path, size: u64) -> io::Result<Vec<u8>> {
@@ -26,6 +26,20 @@ pub fn read(path: &Path, size: u64) -> io::Result<Vec<u8>> {
         file.take(size + limits::PARSED_BYTES).read_to_end(&mut bytes)?;
     }
     Ok(bytes)
+}
+
+/// How far into a file a NUL shows it to be binary, which is git's rule.
+const START: usize = 8000;
+
+pub fn is_binary(bytes: &[u8]) -> bool {
+    memchr::memchr(0, &bytes[..bytes.len().min(START)]).is_some()
+}
+
+pub fn starts_binary(path: &Path) -> bool {
+    let mut start = [0; START];
+    File::open(path)
+        .and_then(|mut file| file.read(&mut start))
+        .is_ok_and(|length| is_binary(&start[..length]))
 }
 
 /// The BLAKE3 hash of the first `size` bytes of a file. A large one is shared between threads,
@@ -57,9 +71,7 @@ fn absorb(path: &Path, offset: u64, length: u64) -> io::Result<Hasher> {
         file.seek(SeekFrom::Start(offset))?;
     }
     let mut hasher = Hasher::new();
-    hasher.set_input_offset(offset);
-    let mut reader = BufReader::with_capacity(length.clamp(8 << 10, BUFFER) as usize, file.take(length));
-    match io::copy(&mut reader, &mut hasher)? == length {
+    match hasher.set_input_offset(offset).update_reader(file.take(length))?.count() == length {
         true => Ok(hasher),
         false => Err(io::ErrorKind::UnexpectedEof.into()),
     }

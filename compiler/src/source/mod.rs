@@ -112,11 +112,16 @@ impl Tree<'_> {
         all.find(|other| other.eq_ignore_ascii_case(path)).map(|found| letter_case(&self.shown(found), path))
     }
 
-    /// Hashes the file and returns its bytes, unless it is too large to hold.
+    /// Hashes the file and returns its bytes, unless it is too large to hold, or large and binary.
     pub fn read(&self, entry: &Entry) -> Result<Option<Arc<Vec<u8>>>, Diagnostic> {
+        let is_bulk = entry.size > bytes::BULK && bytes::starts_binary(&self.root.join(&entry.path));
+        self.load(entry, entry.size <= limits::PARSED_BYTES && !is_bulk)
+    }
+
+    fn load(&self, entry: &Entry, hold: bool) -> Result<Option<Arc<Vec<u8>>>, Diagnostic> {
         let path = self.root.join(&entry.path);
         let read = || -> io::Result<_> {
-            if entry.size > limits::PARSED_BYTES {
+            if !hold {
                 return Ok((bytes::hash(&path, entry.size)?, entry.size, None));
             }
             let bytes = bytes::read(&path, entry.size)?;
@@ -155,7 +160,7 @@ impl Tree<'_> {
     ) -> Result<T, Diagnostic> {
         let shown = self.shown(&entry.path);
         check_size(&shown, entry.size, limit)?;
-        let bytes = self.read(entry)?.unwrap_or_default();
+        let bytes = self.load(entry, true)?.unwrap_or_default();
         decode(&shown, &bytes).map(parse)
     }
 
