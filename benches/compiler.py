@@ -149,13 +149,14 @@ def main() -> None:
         projects = {count: scratch / str(count) for count in (30, 1000, 10_000)}
         for count, project in projects.items():
             generate(project, count, seed=count)
+        os.sync()
         header("Work", "agentbake", "Baseline", "Its time", "Ratio", "Target")
         check("1,000 skills", projects[1000], "10x")
         check("30 skills", projects[30], "5x")
+        watch("1,000 skills", projects[1000])
         build("1,000 skills", projects[1000])
         build("250 MB in 2,445 files", heavy(scratch / "heavy", 2443))
         build("250 MB in one file", heavy(scratch / "single", 1))
-        watch("1,000 skills", projects[1000])
         scale(projects[1000], projects[10_000])
         conflicts(scratch)
         for given in map(Path, sys.argv[1:]):
