@@ -67,6 +67,7 @@ impl Args {
         let (census, out) = (census(&built.compilation.project), &built.compilation.out);
         let out = out.strip_prefix(".").unwrap_or(out).display();
         let summary = match (built.written, built.removed) {
+            (0, 0) if built.stray > 0 => format!("Nothing to write into {out} for {census}"),
             (0, 0) => format!("{out} is up to date with {census}"),
             (written, 0) => format!("Baked {census} into {out}: wrote {}", counted(written, "file")),
             (written, removed) => {

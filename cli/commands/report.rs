@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use agentbake_backends::report;
-use agentbake_compiler::During;
+use agentbake_compiler::output;
 use agentbake_compiler::secret::concealed;
 use agentbake_ir::text::printable;
 
@@ -27,10 +27,7 @@ impl Args {
             render::print(&page);
             return Ok(Verdict::Fine);
         }
-        let folder = self.out.parent().unwrap_or(&self.out);
-        std::fs::create_dir_all(folder)
-            .and_then(|()| std::fs::write(&self.out, page))
-            .during("write", &self.out)?;
+        output::write_report(&self.out, &page)?;
         render::note(&printable(&format!("Wrote {}: {}", self.out.display(), census(&project))));
         Ok(Verdict::Fine)
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use agentbake_ir::Backend;
 
 use crate::frontend::Subject;
-use crate::{During, Error, Result, SOURCE_FOLDERS, artifact, config, source};
+use crate::{During, Error, Result, SOURCE_FOLDERS, artifact, config, paths, source};
 
 pub const AGENT: &str = "agent.py";
 
@@ -60,6 +60,8 @@ pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
     }
     files.push((".gitignore", ".env\n.venv/\n__pycache__/\n.adk/\n.langgraph_api/\n".to_owned()));
 
+    files.extend(attributes(folder));
+
     let mut started = Started::default();
     for (path, text) in files {
         let location = folder.join(path);
@@ -73,6 +75,27 @@ pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
         started.created.push(path);
     }
     Ok(started)
+}
+
+/// Keeps `core.autocrlf` from changing what is baked. Where the project has attributes of its own,
+/// each folder gets a file, so that the project's stays as it is.
+fn attributes(folder: &Path) -> Vec<(&'static str, String)> {
+    const NESTED: [&str; 3] =
+        ["skills/.gitattributes", "plugins/.gitattributes", "agent-plugins/.gitattributes"];
+    let (heading, rule) = (include_str!("../starter/gitattributes.in"), "** -text eol=lf");
+    let lines = NESTED.map(|path| format!("/{}/{rule}", paths::split(path).0));
+    let root = folder.join(".gitattributes");
+    let has_lines = |text: String| lines.iter().all(|line| text.contains(line));
+    if root.symlink_metadata().is_err() || (root.is_file() && fs::read_to_string(&root).is_ok_and(has_lines))
+    {
+        return vec![(".gitattributes", format!("{heading}{}\n", lines.join("\n")))];
+    }
+    // A linked folder is somebody else's, and no command creates `agent-plugins/`.
+    let is_wanted = |path: &&str| match folder.join(paths::split(path).0).symlink_metadata() {
+        Ok(found) => found.is_dir(),
+        Err(_) => !path.starts_with("agent-"),
+    };
+    NESTED.into_iter().filter(is_wanted).map(|path| (path, format!("{heading}{rule}\n"))).collect()
 }
 
 fn requirements(backend: Backend) -> String {

@@ -15,6 +15,7 @@ mod frontend;
 pub mod init;
 pub mod limits;
 mod lint;
+pub mod output;
 pub mod package;
 pub mod paths;
 pub mod pins;
@@ -94,7 +95,11 @@ pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     artifact::build(folder, options, mode)
 }
 
-/// Whether an entry of the project's folder with this name can change the artifact.
+/// Whether an entry of the project's folder with this name can change what a build does.
 pub fn is_input(name: &str) -> bool {
-    SOURCE_FOLDERS.into_iter().chain([config::FILE, pins::FILE]).any(|input| input.eq_ignore_ascii_case(name))
+    inputs().any(|input| input.eq_ignore_ascii_case(name))
+}
+
+fn inputs() -> impl Iterator<Item = &'static str> {
+    SOURCE_FOLDERS.into_iter().chain([config::FILE, pins::FILE, package::LOCK_FILE])
 }

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::findings::Findings;
 use crate::frontend::{Frontend, Subject, Survey};
 use crate::source::{self, Disk};
-use crate::{Compilation, During, Options, Result, artifact, check, limits, lint, pins};
+use crate::{Compilation, During, Options, Result, artifact, check, limits, lint, package, pins};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -20,6 +20,11 @@ pub enum Purpose {
 const BUILD_MEMORY: u64 = 16 * limits::MIB;
 
 pub fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compilation> {
+    run_configured(folder, options, purpose).map(|(compilation, _)| compilation)
+}
+
+/// [`run`], for a caller that has findings of its own to add.
+pub fn run_configured(folder: &Path, options: &Options, purpose: Purpose) -> Result<(Compilation, Config)> {
     let names = source::names(folder).during("read", folder)?;
     let subject = if options.overlay.is_some() { Subject::Project } else { Subject::of(folder, &names) };
     let mut findings = Findings::default();
@@ -57,7 +62,7 @@ pub fn run(folder: &Path, options: &Options, purpose: Purpose) -> Result<Compila
     }
     let diagnostics;
     (diagnostics, project.skipped) = findings.finish(&config, options.strict);
-    Ok(Compilation { project, diagnostics, out, sources, rosters })
+    Ok((Compilation { project, diagnostics, out, sources, rosters }, config))
 }
 
 /// Reads the sources in `folder`, whose entries are `names`, and judges them as a whole.
@@ -71,6 +76,9 @@ fn examine(
     let Frontend { config, options, .. } = frontend;
     let mut survey = frontend.read(folder, names, subject, findings);
     if subject == Subject::Project {
+        let faults = package::verify(folder, config, &mut survey);
+        // A package command is there to settle these.
+        findings.diagnostics.extend(faults.into_iter().filter(|_| options.overlay.is_none()));
         if !options.ignore_pins {
             pins::attach(folder, names, &mut survey, findings);
         }

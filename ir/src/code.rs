@@ -67,6 +67,8 @@ codes! {
     Fault DynamicPython "dynamic-python" "An `mcp/*.py` file does something that cannot be read without running it.";
     Fault ShadowsMcp "shadows-mcp" "`mcp/__init__.py` would hide Python's `mcp` package.";
     Fault EmbeddedSecret "embedded-secret" "A server's declaration holds a literal credential.";
+    Fault InvalidLock "invalid-lock" "`agentbake.lock` is damaged, or has a newer format.";
+    Fault MissingPlugin "missing-plugin" "A plugin that `agentbake.lock` records is not in `plugins/`.";
     Fault DuplicatePlugin "duplicate-plugin" "Two plugins have one name.";
     Fault DuplicateSkill "duplicate-skill" "Two skills have one name.";
     Fault DuplicateServer "duplicate-server" "Two servers of one plugin, or two of the project's own, have one name.";
@@ -79,6 +81,9 @@ codes! {
     Fault EnvNotAllowed "env-not-allowed" "A package's server needs a variable that is not in its `allow-env`.";
     Fault InvalidOut "invalid-out" "The output folder overlaps the sources, or holds files that no build wrote.";
     Fault StaleArtifact "stale-artifact" "`build --check` found an artifact that differs from its sources.";
+    Lint StrayFile "stray-file" "The artifact's folder holds a file that no build wrote.";
+    Lint EditedPlugin "edited-plugin" "A plugin differs from the package that `agentbake.lock` records.";
+    Lint OutdatedPlugin "outdated-plugin" "A plugin is an earlier package than the one that `agentbake.lock` records.";
     Lint AbsentPlugin "absent-plugin" "`agentbake.toml` has a table for a plugin that is not installed.";
     Lint IgnoredKey "ignored-key" "A manifest has a key that its format does not define, or a skill a misspelt one.";
     Lint LiteralPlaceholder "literal-placeholder" "Text that looks like a variable will reach the server as it is written.";

@@ -5,20 +5,22 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use agentbake_backends::{BUILDING, files};
+use agentbake_backends::{BUILDING, files, manifest};
 use agentbake_ir::{Content, File};
 use rayon::prelude::*;
+use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::write::STAGING;
+use crate::package::is_remade;
 use crate::source::{bytes, litter};
 use crate::{During, Result, paths, platform};
 
 #[derive(Default)]
 pub struct Existing {
     root: PathBuf,
-    /// Everything but folders and litter, sorted by path. No link is followed, so nothing outside
-    /// is ever touched.
+    /// Everything but folders and what [`list`] passes over, sorted by path. No link is followed, so
+    /// nothing outside is ever touched.
     files: Vec<Found>,
     pub present: bool,
     /// The paths that an unfinished build was about to write or remove.
@@ -32,6 +34,14 @@ struct Found {
     /// `None` where the system has no run bit.
     executable: Option<bool>,
     touched: SystemTime,
+}
+
+/// What a manifest says of the build that wrote it.
+#[derive(Deserialize)]
+pub struct Builder {
+    pub generator: String,
+    pub name: Option<String>,
+    pub project: String,
 }
 
 pub struct Changes<'a> {
@@ -65,6 +75,10 @@ impl Existing {
         Ok(existing)
     }
 
+    pub fn builder(&self) -> Option<Builder> {
+        serde_json::from_slice(&self.bytes(manifest::PATH)).ok()
+    }
+
     fn get(&self, path: &str) -> Option<&Found> {
         self.files
             .binary_search_by(|found| found.path.as_str().cmp(path))
@@ -89,7 +103,11 @@ impl Existing {
             return Err("is not a folder".to_owned());
         }
         let listing = OnceCell::new();
-        let read_listing = || files::hashes(listing.get_or_init(|| self.bytes(files::PATH)));
+        // Other programs write a `files.json` too.
+        let read_listing = || {
+            files::hashes(listing.get_or_init(|| self.bytes(files::PATH)))
+                .filter(|listed| listed.contains_key("_digest.py"))
+        };
         let is_untouched = |path: &str| {
             self.get(path).zip(verified).is_some_and(|(found, verified)| found.touched <= verified)
         };
@@ -115,7 +133,7 @@ impl Existing {
 
         let mut ours = match trusted.or_else(read_listing) {
             Some(listing) => listing,
-            None if changes.interrupted || self.files.iter().all(|found| found.path == ".gitkeep") => {
+            None if self.is_empty() || self.unfinished.as_ref().is_some_and(|paths| !paths.is_empty()) => {
                 HashMap::new()
             }
             None if self.get("_digest.py").is_some() => {
@@ -129,7 +147,6 @@ impl Existing {
         let in_flux = self.unfinished.iter().flatten().map(String::as_str).chain([files::PATH]);
         ours.extend(in_flux.map(|path| (path.into(), "")));
         (changes.remove, changes.foreign) = others.into_iter().partition(|path| ours.contains_key(*path));
-        changes.foreign.retain(|path| *path != ".gitkeep");
 
         let is_foreign = |path: &&str| self.get(path).is_some() && !ours.contains_key(*path);
         let mut written = changes
@@ -137,12 +154,19 @@ impl Existing {
             .iter()
             .flat_map(|file| std::iter::once(file.path.as_str()).chain(paths::ancestors(&file.path)));
         let buried = || {
-            changes.foreign.iter().copied().find(|path| paths::ancestors(path).any(|folder| planned(&folder)))
+            let mut precious =
+                changes.foreign.iter().copied().filter(|path| !is_remade(paths::split(path).1, false));
+            precious.find(|path| paths::ancestors(path).any(|folder| planned(&folder)))
         };
-        match written.find(is_foreign).or_else(buried) {
-            Some(path) => Err(format!("holds `{path}`, which no build wrote and this one would replace")),
-            None => Ok(changes),
+        if let Some(path) = written.find(is_foreign).or_else(buried) {
+            return Err(format!("holds `{path}`, which no build wrote and this one would replace"));
         }
+        changes.foreign.retain(|path| !is_harmless(path));
+        Ok(changes)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.unfinished.is_none() && self.files.iter().all(|found| is_harmless(&found.path))
     }
 
     /// Whether `file` is there already, byte for byte.
@@ -163,11 +187,20 @@ impl Existing {
     }
 }
 
-/// The files down to `depth` below `start`, and the folders at that depth.
+/// Whether nobody needs to hear that `path` lies in an artifact.
+fn is_harmless(path: &str) -> bool {
+    path == ".gitkeep" || path.split('/').any(litter::is_litter)
+}
+
+/// The files down to `depth` below `start`, and the folders at that depth. Litter is listed, since
+/// it may be in a build's way, or an earlier version may have baked it. Caches, and folders such as
+/// `.git` at the top, are passed over.
 fn list(root: &Path, start: &Path, depth: usize) -> std::io::Result<(Vec<Found>, Vec<PathBuf>)> {
     let (mut files, mut folders) = (Vec::new(), Vec::new());
     let is_ours = |entry: &DirEntry| {
-        entry.file_name().to_str().is_none_or(|name| name != STAGING && !litter::is_litter(name))
+        let (name, is_top) = (entry.file_name().to_string_lossy(), entry.path().parent() == Some(root));
+        !entry.file_type().is_dir()
+            || !(name == STAGING || name == "__pycache__" || (is_top && litter::is_litter(&name)))
     };
     for entry in WalkDir::new(start).min_depth(1).max_depth(depth).into_iter().filter_entry(is_ours) {
         let entry = entry?;

@@ -7,12 +7,15 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use agentbake_backends::{GENERATOR, manifest};
-use agentbake_ir::text::counted;
-use agentbake_ir::{Code, Diagnostic, File, Span, Spanned};
+use agentbake_ir::text::{counted, printable};
+use agentbake_ir::{Code, Diagnostic, File, Project, Severity, Span, Spanned};
 
 use self::existing::{Changes, Existing};
-use crate::frontend::SOURCE_FOLDERS;
-use crate::{Compilation, During, Error, Options, Purpose, Result, paths, platform};
+use crate::findings::Findings;
+use crate::{Compilation, During, Error, Options, Purpose, Result, paths, pipeline, platform, source};
+
+/// How many stray files a diagnostic names.
+const LISTED: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -27,6 +30,8 @@ pub struct Built {
     pub files: usize,
     pub written: usize,
     pub removed: usize,
+    /// How many files that no build wrote lie among them.
+    pub stray: usize,
 }
 
 /// Compiles the project in `folder` and, if it has no error, writes its artifact.
@@ -44,8 +49,8 @@ pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
 
 fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     let started = SystemTime::now();
-    let mut built =
-        Built { compilation: crate::run(folder, options, Purpose::Build)?, files: 0, written: 0, removed: 0 };
+    let (compilation, config) = pipeline::run_configured(folder, options, Purpose::Build)?;
+    let mut built = Built { compilation, files: 0, written: 0, removed: 0, stray: 0 };
     let Compilation { project, diagnostics, out: shown, .. } = &mut built.compilation;
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Ok(built);
@@ -53,7 +58,7 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     let (home, out) = (resolve(folder)?, resolve(shown)?);
     let back = way_back(&home, &out)?;
 
-    // Two projects may share one output folder.
+    // Another project may be aiming at the same folder.
     let parent = out.parent().unwrap_or(&out);
     let _turn = if mode == Mode::Write && parent != home {
         std::fs::create_dir_all(parent).during("create", parent)?;
@@ -65,18 +70,44 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     let (plan, existing) = rayon::join(|| agentbake_backends::plan(project, &back), || Existing::read(&out));
     let existing = existing?;
     built.files = plan.len();
-    match existing.compare(&plan, options.verified) {
-        Err(why) => diagnostics.push(
+    let changes = existing.compare(&plan, options.verified).and_then(|changes| {
+        let is_other_manifest = changes.write.iter().any(|file| file.path == manifest::PATH);
+        match is_other_manifest.then(|| other_owner(&existing, &out, &home, project)).flatten() {
+            Some(owner) => Err(format!("is the artifact of another project, {owner}")),
+            None => Ok(changes),
+        }
+    });
+    let mut findings = Findings::default();
+    match &changes {
+        Err(why) => findings.report(
             Diagnostic::about(Code::InvalidOut, &shown, why)
                 .help("choose another `out`, or delete the folder if nothing in it is yours"),
         ),
-        Ok(changes) if mode == Mode::Check => diagnostics.extend(stale(&out, &shown, &changes)),
         Ok(changes) => {
-            write::apply(&out, &existing, &changes, started)?;
-            (built.written, built.removed) = (changes.write.len(), changes.remove.len());
+            built.stray = changes.foreign.len();
+            findings.diagnostics.extend(stray(&shown, &changes.foreign, mode));
+            findings
+                .diagnostics
+                .extend((mode == Mode::Check).then(|| stale(&existing, &shown, changes)).flatten());
         }
     }
+    diagnostics.extend(findings.finish(&config, options.strict).0);
+    if let (Ok(changes), Mode::Write, false) = (changes, mode, diagnostics.iter().any(Diagnostic::is_error)) {
+        write::apply(&out, &existing, &changes, started)?;
+        (built.written, built.removed) = (changes.write.len(), changes.remove.len());
+    }
     Ok(built)
+}
+
+/// The project that built the artifact in `out`, unless that is the one in `home`, perhaps moved.
+fn other_owner(existing: &Existing, out: &Path, home: &Path, project: &Project) -> Option<String> {
+    let builder = existing.builder()?;
+    let theirs = resolve(&out.join(&builder.project)).ok().filter(|theirs| theirs != home)?;
+    if source::names(&theirs).is_ok_and(|names| names.iter().any(|name| crate::is_input(name))) {
+        return Some(format!("in `{}`", way_back(&theirs, home).ok()?));
+    }
+    let name = builder.name.filter(|name| project.name.as_ref() != Some(name))?;
+    Some(format!("named `{name}`"))
 }
 
 /// The path from the artifact in `out` to the project in `home`. Both are resolved.
@@ -99,7 +130,7 @@ pub(crate) fn overlap(
     setting: Option<&Spanned<String>>,
 ) -> Result<Option<Diagnostic>> {
     let (home, resolved) = (resolve(folder)?, resolve(out)?);
-    let fixed = SOURCE_FOLDERS.iter().map(|name| resolve(&home.join(name))).collect::<Result<Vec<_>>>()?;
+    let fixed = crate::inputs().map(|name| resolve(&home.join(name))).collect::<Result<Vec<_>>>()?;
     let overlaps = home.starts_with(&resolved)
         || fixed
             .iter()
@@ -130,19 +161,33 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
     Ok(resolved)
 }
 
-fn stale(out: &Path, shown: &str, changes: &Changes<'_>) -> Option<Diagnostic> {
+/// No build removes these, so none is advised.
+fn stray(shown: &str, paths: &[&str], mode: Mode) -> Option<Diagnostic> {
+    let line =
+        |path: &&str| format!("\n  {} was not written by a build", printable(&paths::join(shown, path)));
+    let mut lines: String = paths.iter().take(LISTED).map(line).collect();
+    lines.extend((paths.len() > LISTED).then(|| format!("\n  and {} more", paths.len() - LISTED)));
+    (!paths.is_empty()).then(|| {
+        Diagnostic::about(
+            Code::StrayFile,
+            shown,
+            format_args!("holds {}", counted(paths.len(), "stray file")),
+        )
+        .severity(if mode == Mode::Check { Severity::Error } else { Severity::Warning })
+        .help(format!("move each one out, or delete it{lines}"))
+    })
+}
+
+fn stale(existing: &Existing, shown: &str, changes: &Changes<'_>) -> Option<Diagnostic> {
     let written = changes.write.iter().map(|file| ("differs", file.path.as_str()));
     let left = changes.remove.iter().map(|path| ("is left over", *path));
-    let foreign = changes.foreign.iter().map(|path| ("was not written by a build; remove it", *path));
     let differences: Vec<String> =
-        written.chain(left).chain(foreign).map(|(how, path)| format!("\n  {path} {how}")).collect();
+        written.chain(left).map(|(how, path)| format!("\n  {path} {how}")).collect();
     if differences.is_empty() && !changes.interrupted {
         return None;
     }
-    let manifest = std::fs::read(out.join(manifest::PATH)).unwrap_or_default();
-    let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
-    let (predicate, detail) = match manifest["generator"].as_str() {
-        _ if !out.exists() => ("has not been built".to_owned(), String::new()),
+    let (predicate, detail) = match existing.builder().map(|builder| builder.generator) {
+        _ if !existing.present => ("has not been built".to_owned(), String::new()),
         _ if changes.interrupted => ("was left by a build that did not finish".to_owned(), String::new()),
         Some(version) if version != GENERATOR => (
             format!("was built by agentbake {version}, and this is {GENERATOR}"),

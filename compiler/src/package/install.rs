@@ -1,11 +1,9 @@
 //! Installing, updating, restoring, removing and switching plugins.
 
-use std::fs;
-use std::path::Path;
-
 use agentbake_ir::{Diagnostic, Plugin, Skipped};
 
-use super::installed::{Installed, State, belongings, folder_of};
+use super::belongings::{belongings, carry_over};
+use super::installed::{Installed, State, folder_of};
 use super::listing::Progress;
 use super::lock::{Entry, Source};
 use super::origin::{Origin, upload};
@@ -14,7 +12,7 @@ use super::workspace::{Journal, Scratch, Workspace};
 use super::{Failure, Kind, Outcome};
 use crate::artifact::resolve;
 use crate::frontend::identify;
-use crate::{During, Overlay, paths};
+use crate::{Overlay, paths};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {
@@ -270,10 +268,7 @@ impl Workspace {
 
     fn put(&mut self, candidate: Candidate, installation: Installation) -> Outcome<Installation> {
         let Candidate { scratch, name, overlay: Overlay { root, folder, .. }, enabled, .. } = candidate;
-        let old = self.project.join(&folder);
-        for path in belongings(&old)? {
-            carry(&old.join(&path), &root.join(&path)).during("keep", &old.join(&path))?;
-        }
+        carry_over(&self.project.join(&folder), &root)?;
         self.commit(scratch, &Journal { name, folder, entry: Some(installation.entry.clone()), enabled })?;
         Ok(installation)
     }
@@ -282,16 +277,4 @@ impl Workspace {
 fn would_lose(plugin: &Installed, predicate: &str) -> Failure {
     Kind::Conflict
         .because(format_args!("`{}` {predicate}; save what you need, then use `--force`", plugin.folder))
-}
-
-/// Gives the new package a user's file or folder, and leaves it in the old one until the swap.
-fn carry(from: &Path, to: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    if from.is_symlink() || !from.is_dir() {
-        return fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop));
-    }
-    fs::create_dir(to)?;
-    from.read_dir()?
-        .try_for_each(|entry| entry.and_then(|entry| carry(&entry.path(), &to.join(entry.file_name()))))?;
-    fs::set_permissions(to, from.metadata()?.permissions())
 }

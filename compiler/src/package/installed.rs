@@ -1,11 +1,10 @@
-//! The plugins that a project has, and what a user would lose with each one's folder.
+//! The plugins that a project has, and how each stands to the lock.
 
 use std::path::{Path, PathBuf};
 
 use agentbake_ir::{Diagnostic, File, Format, digest};
 use rayon::prelude::*;
 use serde::Serialize;
-use walkdir::WalkDir;
 
 use super::lock::Entry;
 use super::workspace::{PLUGINS, Workspace};
@@ -13,7 +12,7 @@ use super::{Failure, Kind, Outcome};
 use crate::config::Config;
 use crate::findings::Findings;
 use crate::frontend::{SOURCE_FOLDERS, identify};
-use crate::source::{self, Disk, Tree, litter};
+use crate::source::{self, Disk, Tree};
 use crate::{During, paths, suggest};
 
 #[derive(Serialize)]
@@ -40,6 +39,27 @@ pub enum State {
 }
 
 impl State {
+    pub(super) fn of_digest(digest: &str, entry: &Entry) -> Self {
+        if digest == entry.digest {
+            Self::Locked
+        } else if entry.replaced.iter().any(|earlier| earlier == digest) {
+            Self::Outdated
+        } else {
+            Self::Edited
+        }
+    }
+
+    /// Reads the whole of `root`, which the project knows as `folder`.
+    pub(super) fn of_folder(root: &Path, folder: &str, entry: &Entry) -> Self {
+        match Contents::read(root, folder) {
+            // Git leaves a folder behind for the sake of a cache or a `.env`.
+            Ok(contents) if contents.files.is_empty() => Self::Missing,
+            Ok(contents) => Self::of_digest(&contents.digest, entry),
+            Err(_) if root.symlink_metadata().is_err() => Self::Missing,
+            Err(_) => Self::Edited,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Locked => "locked",
@@ -157,44 +177,6 @@ impl Workspace {
     /// Reads the whole folder if it is locked.
     pub fn state(&self, plugin: &Installed) -> State {
         let root = self.project.join(&plugin.folder);
-        let Some(entry) = &plugin.lock else { return State::Unlocked };
-        match Contents::read(&root, &plugin.folder) {
-            Ok(contents) if contents.digest == entry.digest => State::Locked,
-            Ok(contents) if entry.replaced.contains(&contents.digest) => State::Outdated,
-            _ if root.symlink_metadata().is_err() => State::Missing,
-            _ => State::Edited,
-        }
+        plugin.lock.as_ref().map_or(State::Unlocked, |entry| State::of_folder(&root, &plugin.folder, entry))
     }
-}
-
-/// What a user keeps in a plugin's folder that is no part of the package, such as a `.env` or a
-/// `.git`: the paths below `root`, without what a tool would simply make again.
-pub(super) fn belongings(root: &Path) -> Outcome<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    if root.is_symlink() || !root.is_dir() {
-        return Ok(found);
-    }
-    let mut walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
-    while let Some(entry) = walk.next() {
-        let entry = entry.map_err(std::io::Error::from).during("read", root)?;
-        let (name, is_folder) = (entry.file_name().to_string_lossy(), entry.file_type().is_dir());
-        let is_environment = is_folder && entry.path().join(litter::VIRTUAL_ENVIRONMENT_MARK).exists();
-        if is_environment || litter::is_litter(&name) {
-            if !is_environment && !is_remade(&name) {
-                found.extend(entry.path().strip_prefix(root).map(Path::to_owned));
-            }
-            if is_folder {
-                walk.skip_current_dir();
-            }
-        }
-    }
-    Ok(found)
-}
-
-fn is_remade(litter: &str) -> bool {
-    let name = litter.to_ascii_lowercase();
-    [".ds_store", ".nox", ".tox", "__macosx", "__pycache__", "desktop.ini", "thumbs.db"]
-        .contains(&name.as_str())
-        || name.starts_with("._")
-        || ["cache", ".pyc", ":zone.identifier"].iter().any(|end| name.ends_with(end))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use agentbake_ir::PluginName;
+use agentbake_ir::{Code, Diagnostic, PluginName};
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Kind, Outcome};
@@ -70,14 +70,20 @@ impl std::fmt::Display for Source {
 
 impl Lock {
     pub fn read(project: &Path) -> Outcome<Self> {
-        let unusable = |why: &str| Kind::Other.because(format_args!("{FILE} {why}"));
+        Self::parse(project).map_err(|fault| match (fault.code, &fault.help) {
+            (Code::InvalidLock, Some(help)) => Kind::Other.because(format_args!("{}; {help}", fault.message)),
+            _ => Failure { kind: Kind::Other, ..Failure::unmasked(vec![fault]) },
+        })
+    }
+
+    /// A project without the file has nothing locked.
+    pub(super) fn parse(project: &Path) -> Result<Self, Diagnostic> {
+        let unusable = |why: &str| Diagnostic::about(Code::InvalidLock, FILE, why);
         let damaged = |why: &str| {
-            unusable(&format!("is damaged ({}); settle any merge conflict in it, or restore it", why.trim()))
+            unusable(&format!("is damaged ({})", why.trim()))
+                .help("settle any merge conflict in it, or restore it from version control")
         };
-        let source = source::read_optional(project, FILE, limits::PARSED_BYTES);
-        let Some(source) =
-            source.map_err(|fault| Failure { kind: Kind::Other, ..Failure::unmasked(vec![fault]) })?
-        else {
+        let Some(source) = source::read_optional(project, FILE, limits::PARSED_BYTES)? else {
             return Ok(Self { format: FORMAT, plugins: BTreeMap::new() });
         };
         let table: toml::Table = source.text.parse().map_err(|error: toml::de::Error| {
@@ -86,9 +92,8 @@ impl Lock {
         if let Some(format) =
             table.get("format").and_then(toml::Value::as_integer).filter(|format| *format > FORMAT)
         {
-            return Err(unusable(&format!(
-                "has format {format}, and this agentbake reads {FORMAT}; upgrade agentbake"
-            )));
+            return Err(unusable(&format!("has format {format}, and this agentbake reads {FORMAT}"))
+                .help("upgrade agentbake"));
         }
         let lock: Self = table.try_into().map_err(|error: toml::de::Error| damaged(error.message()))?;
         match lock.plugins.keys().find(|name| PluginName::new(name).is_none()) {

@@ -4,6 +4,7 @@
 //! over the project. Nothing of a package is ever run, and only a git source starts a process.
 
 pub mod attach;
+mod belongings;
 mod export;
 mod failure;
 mod install;
@@ -14,14 +15,17 @@ mod origin;
 mod pack;
 mod portable;
 mod review;
+mod verify;
 mod workspace;
 
+pub(crate) use belongings::is_remade;
 pub use export::export;
 pub use failure::{Failure, Kind, Outcome};
 pub use install::{Change, Installation};
 pub use installed::{Installed, State};
 pub use listing::Progress;
-pub use lock::{Entry, Source};
+pub use lock::{Entry, FILE as LOCK_FILE, Source};
 pub use origin::Origin;
 pub use pack::{Archive, pack};
+pub(crate) use verify::verify;
 pub use workspace::{Workspace, recover};

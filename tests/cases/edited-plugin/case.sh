@@ -1,0 +1,2 @@
+"$AGENTBAKE" plugins install vendor/acme >/dev/null
+echo Mine > plugins/acme/notes.md

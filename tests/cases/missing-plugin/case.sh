@@ -1,0 +1,2 @@
+"$AGENTBAKE" plugins install vendor/acme >/dev/null
+rm -r plugins/acme

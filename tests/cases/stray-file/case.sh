@@ -1,0 +1,2 @@
+"$AGENTBAKE" build 2>/dev/null
+echo Mine > baked/notes.md
