@@ -2,6 +2,7 @@
 //! does no I/O: the compiler writes what [`plan`] returns.
 
 pub mod adk;
+pub mod agreement;
 pub mod conceal;
 pub mod cost;
 pub mod diagram;
@@ -35,6 +36,14 @@ pub struct Baked {
     pub manifest: Manifest,
     pub tools: tools::Tools,
     pub files: Files,
+}
+
+impl Baked {
+    /// What the artifact of `project` would say, but for its files.
+    pub fn without_files(project: &Project) -> Self {
+        let files = Files { format: FORMAT, files: Vec::new() };
+        Self { manifest: Manifest::new(project, ""), tools: tools::Tools::new(project), files }
+    }
 }
 
 /// Every file of the artifact, sorted by path. `project_path` leads from the artifact back to

@@ -39,7 +39,8 @@ enum Threshold {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let changes = diff::changes(&baked::read(&self.old)?, &baked::read(&self.new)?, concealed);
+        let changes =
+            diff::changes(&baked::read_checked(&self.old)?, &baked::read_checked(&self.new)?, concealed);
         match self.format {
             View::Text => render::print(&diff::text(&changes)),
             View::Markdown => render::print(&diff::markdown(&changes)),

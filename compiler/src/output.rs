@@ -50,3 +50,22 @@ pub fn write_report(path: &Path, page: &str) -> Result<()> {
     fs::create_dir_all(real.parent().unwrap_or(&real)).during("write", path)?;
     atomic::write(&real, page.as_bytes())
 }
+
+/// Whether `pack` or `export` wrote this ZIP: other programs keep times, folders or their own order.
+pub(crate) fn is_package(file: File) -> bool {
+    let mut buffer = vec![0; rawzip::RECOMMENDED_BUFFER_SIZE];
+    let Ok(archive) = rawzip::ZipArchive::from_file(file, &mut buffer) else { return false };
+    let (mut entries, mut paths) = (archive.entries(&mut buffer), Vec::new());
+    while let Ok(Some(entry)) = entries.next_entry() {
+        let time = entry.last_modified();
+        if (time.year(), time.month(), time.day(), time.hour()) != (1980, 1, 1, 0)
+            || entry.compression_method() != rawzip::CompressionMethod::DEFLATE
+            || !entry.flags().has_data_descriptor()
+            || ![0o100_644, 0o100_755].contains(&(entry.external_attributes() >> 16))
+        {
+            return false;
+        }
+        paths.push(entry.file_path().as_bytes().to_vec());
+    }
+    paths.is_sorted() && paths.iter().any(|path| path == b"plugin.json")
+}

@@ -79,6 +79,22 @@ impl Existing {
         serde_json::from_slice(&self.bytes(manifest::PATH)).ok()
     }
 
+    /// Hashes every file. A mode comes from `listed`, since archives and some checkouts lose it.
+    pub fn inventory(&self, listed: &[files::Entry]) -> Result<Vec<files::Entry>> {
+        let modes: HashMap<&str, files::Mode> = listed.iter().map(|file| (&*file.path, file.mode)).collect();
+        let entry = |found: &Found| {
+            let location = self.root.join(&found.path);
+            let hash = match found.size {
+                Some(size) => bytes::hash(&location, size).during("read", &location)?.to_string(),
+                None => format!("a link to {:?}", location.read_link().ok()),
+            };
+            let mode = modes.get(&*found.path).copied().unwrap_or(files::Mode::Plain);
+            Ok(files::Entry { path: found.path.clone(), size: found.size.unwrap_or(0), mode, blake3: hash })
+        };
+        let counts = |found: &&Found| modes.contains_key(&*found.path) || !is_harmless(&found.path);
+        self.files.par_iter().filter(counts).map(entry).collect()
+    }
+
     fn get(&self, path: &str) -> Option<&Found> {
         self.files
             .binary_search_by(|found| found.path.as_str().cmp(path))

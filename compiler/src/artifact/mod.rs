@@ -6,7 +6,7 @@ mod write;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-use agentbake_backends::{GENERATOR, manifest};
+use agentbake_backends::{GENERATOR, files, manifest};
 use agentbake_ir::text::{counted, printable};
 use agentbake_ir::{Code, Diagnostic, File, Project, Severity, Span, Spanned};
 
@@ -114,6 +114,11 @@ fn other_owner(existing: &Existing, out: &Path, home: &Path, project: &Project) 
 pub(crate) fn way_back(home: &Path, out: &Path) -> Result<String> {
     let back = pathdiff::diff_paths(home, out).as_deref().and_then(paths::portable);
     back.ok_or_else(|| Error::Usage("the path from the artifact to the project is not UTF-8".to_owned()))
+}
+
+/// The files that the artifact in `out` really holds. `listed` are those that it says it does.
+pub(crate) fn inventory(out: &Path, listed: &[files::Entry]) -> Result<Vec<files::Entry>> {
+    Existing::read(out)?.inventory(listed)
 }
 
 /// Writes `plan` into `out`, which must not exist yet.

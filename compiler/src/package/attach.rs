@@ -77,7 +77,11 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
         return Err(over("the request", &format!("{PLUGINS} plugins")));
     }
     let project = work.join("project");
-    std::fs::create_dir_all(project.join(folder_of(""))).during("create", &project)?;
+    // It is deleted afterwards, so it must be new.
+    std::fs::create_dir_all(work)
+        .and_then(|()| std::fs::create_dir(&project))
+        .and_then(|()| std::fs::create_dir(project.join(folder_of(""))))
+        .during("create", &project)?;
     let mut plugins = Vec::new();
     for number in 1..=count {
         let metadata = stage(line(&mut request, &format!("plugin {number}"))?, &project, &plugins)?;

@@ -6,9 +6,10 @@ use agentbake_ir::{Diagnostic, File, Format, digest};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::lock::Entry;
+use super::lock::{Entry, Source};
 use super::workspace::{PLUGINS, Workspace};
 use super::{Failure, Kind, Outcome};
+use crate::artifact::resolve;
 use crate::config::Config;
 use crate::findings::Findings;
 use crate::frontend::{SOURCE_FOLDERS, identify};
@@ -172,6 +173,22 @@ impl Workspace {
     pub fn files(&self, name: &str) -> Outcome<Vec<File>> {
         let (plugin, root) = self.find_present(name)?;
         Ok(Contents::read(&root, &plugin.folder).map_err(Failure::unmasked)?.files)
+    }
+
+    /// Refuses to write a package with `digest` over a ZIP that `sync` restores another one from.
+    pub(super) fn spare_source(&self, path: &Path, digest: &str) -> Outcome<()> {
+        let real = resolve(path)?;
+        for (name, entry) in self.lock.plugins.iter().filter(|(_, entry)| entry.digest != digest) {
+            if let Source::Local { path: source } = &entry.source
+                && resolve(&self.project.join(source))? == real
+            {
+                return Err(Kind::Other.because(format_args!(
+                    "`{name}` was installed from `{}`; choose another place with `--out`",
+                    path.display()
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Reads the whole folder if it is locked.

@@ -15,7 +15,7 @@ use super::review::Review;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
 use crate::artifact::resolve;
-use crate::{During, Overlay, SOURCE_FOLDERS, platform, secret};
+use crate::{During, Overlay, SOURCE_FOLDERS, output, platform, secret};
 
 /// A ZIP that was written.
 pub struct Archive {
@@ -93,11 +93,9 @@ pub(super) fn write(
         return Err(
             Kind::Other.because("the ZIP would lie among the sources; choose another place with `--out`")
         );
-    } else if real.exists() && real.extension().is_none_or(|extension| extension != "zip") {
-        return Err(
-            Kind::Other.because(format_args!("`{}` is there already, and is no `.zip`", path.display()))
-        );
     }
+    workspace.spare_source(&path, &digest(files))?;
+    output::claim(&path, "a package", output::is_package)?;
     let parent = real.parent().unwrap_or(&real);
     std::fs::create_dir_all(parent).during("create", parent)?;
     let draft = tempfile::NamedTempFile::new_in(parent).during("write", &path)?;
