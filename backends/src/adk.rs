@@ -1,11 +1,11 @@
 //! `adk.json`: the wiring in Google ADK's terms.
 
-use agentbake_ir::Transport;
+use agentbake_ir::{Mark, Transport};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::FORMAT;
-use crate::manifest::Server;
+use crate::manifest::{Server, Sharing};
 use crate::wiring::{Approve, Connection};
 
 pub const PATH: &str = "adk.json";
@@ -25,7 +25,11 @@ struct Toolset<'a> {
     /// Null exposes every tool, and an empty list none.
     tool_filter: Option<&'a [String]>,
     require_confirmation: &'a Approve,
+    /// Tools that their server marks so need confirmation too.
+    confirm_marked: Option<Mark>,
     confirmation_hint: Option<&'a str>,
+    #[serde(flatten)]
+    sharing: Sharing,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -56,6 +60,8 @@ impl<'a> Adk<'a> {
             tool_name_prefix: &server.prefix,
             tool_filter: server.tools.as_deref(),
             require_confirmation: &server.approve,
+            confirm_marked: server.approve_marked,
+            sharing: server.sharing,
             confirmation_hint: server.approval_message.as_deref(),
         };
         Self { format: FORMAT, toolsets: servers.iter().map(toolset).collect() }

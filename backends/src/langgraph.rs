@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use agentbake_ir::Transport;
+use agentbake_ir::{Mark, Transport};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::FORMAT;
-use crate::manifest::Server;
+use crate::manifest::{Server, Sharing};
 use crate::wiring::{Approve, Connection};
 
 pub const PATH: &str = "langgraph.json";
@@ -31,7 +31,11 @@ struct Client<'a> {
     /// Null exposes every tool, and an empty list none.
     tools: Option<&'a [String]>,
     interrupt_on: &'a Approve,
+    /// Tools that their server marks so interrupt too.
+    interrupt_on_marked: Option<Mark>,
     interrupt_description: Option<&'a str>,
+    #[serde(flatten)]
+    sharing: Sharing,
 }
 
 impl<'a> LangGraph<'a> {
@@ -47,6 +51,8 @@ impl<'a> LangGraph<'a> {
             tool_name_prefix: &server.prefix,
             tools: server.tools.as_deref(),
             interrupt_on: &server.approve,
+            interrupt_on_marked: server.approve_marked,
+            sharing: server.sharing,
             interrupt_description: server.approval_message.as_deref(),
         };
         let connections = servers.iter().map(|server| (server.id.as_str(), client(server))).collect();

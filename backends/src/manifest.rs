@@ -1,6 +1,6 @@
 //! `manifest.json`: what the agent has.
 
-use agentbake_ir::{self as ir, Backend, Format, Owned, Project, Transport};
+use agentbake_ir::{self as ir, Backend, Format, Mark, Owned, Project, Scope, Transport};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +68,12 @@ pub struct Server {
     /// The tools to expose, by the server's own names; null for all.
     pub tools: Option<Vec<String>>,
     pub approve: Approve,
+    /// Tools that their server marks so wait for a person too.
+    #[serde(default)]
+    pub approve_marked: Option<Mark>,
     pub approval_message: Option<String>,
+    #[serde(flatten)]
+    pub sharing: Sharing,
     /// In seconds; null for the loader's default.
     pub timeout: Option<f64>,
     /// How long an event stream may stay silent, in seconds.
@@ -79,6 +84,27 @@ pub struct Server {
     pub allow_env: Vec<String>,
     /// Whether `tools.json` holds its tools.
     pub pinned: bool,
+}
+
+/// Whom one process or session of a server serves.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Sharing {
+    pub scope: Scope,
+    pub scope_from: ScopeFrom,
+    /// The most processes or sessions in one worker; null for the loader's default.
+    pub max_connections: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ScopeFrom {
+    /// The project chose it.
+    Setting,
+    /// It holds for a local server only until its data folder has files.
+    Default,
+    /// The server keeps data, and so runs in one worker only.
+    Data,
 }
 
 /// A host variable that a server reads.
@@ -148,8 +174,34 @@ impl Skill {
     }
 }
 
+/// What an artifact that does not say has.
+impl Default for Sharing {
+    fn default() -> Self {
+        Self { scope: Scope::Shared, scope_from: ScopeFrom::Setting, max_connections: None }
+    }
+}
+
+impl Sharing {
+    pub fn title(&self) -> &'static str {
+        match self.scope_from {
+            ScopeFrom::Data => "shared, in one worker, as it keeps data",
+            ScopeFrom::Setting | ScopeFrom::Default => self.scope.name(),
+        }
+    }
+}
+
 impl Server {
-    fn new(server: Owned<'_, ir::Server>) -> Self {
+    /// What waits for a person, in words; `None` if nothing does.
+    pub fn approval_title(&self) -> Option<String> {
+        let named = match &self.approve {
+            Approve::All(all) => all.then(|| "all".to_owned()),
+            Approve::Tools(tools) => Some(format!("[{}]", tools.join(", "))),
+        };
+        let parts = Vec::from_iter(named.as_deref().into_iter().chain(self.approve_marked.map(Mark::title)));
+        (!parts.is_empty()).then(|| parts.join(" and "))
+    }
+
+    pub(crate) fn new(server: Owned<'_, ir::Server>) -> Self {
         let policy = &server.item.policy;
         Self {
             id: server.id(),
@@ -158,7 +210,20 @@ impl Server {
             prefix: server.item.prefix(),
             connection: Connection::new(server),
             tools: policy.tools.as_deref().map(names),
-            approve: Approve::new(policy.approve.as_ref()),
+            approve: Approve::new(server.item.approval()),
+            approve_marked: match server.item.approval() {
+                ir::Approval::Marked(mark, _) => Some(*mark),
+                _ => None,
+            },
+            sharing: Sharing {
+                scope: server.item.scope(),
+                scope_from: match (policy.scope, server.item.keeps_data) {
+                    (Some(_), _) => ScopeFrom::Setting,
+                    (None, true) => ScopeFrom::Data,
+                    (None, false) => ScopeFrom::Default,
+                },
+                max_connections: policy.max_connections,
+            },
             approval_message: policy.approval_message.clone(),
             timeout: policy.timeout,
             read_timeout: policy.read_timeout,

@@ -111,11 +111,10 @@ impl Connection {
 }
 
 impl Approve {
-    pub(crate) fn new(approval: Option<&ir::Approval>) -> Self {
-        match approval {
-            Some(ir::Approval::All) => Self::All(true),
-            Some(ir::Approval::Tools(tools)) if !tools.is_empty() => Self::Tools(names(tools)),
-            _ => Self::All(false),
+    pub(crate) fn new(approval: &ir::Approval) -> Self {
+        match approval.names() {
+            [] => Self::All(matches!(approval, ir::Approval::All)),
+            tools => Self::Tools(names(tools)),
         }
     }
 }

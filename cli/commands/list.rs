@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use agentbake_backends::cost::PromptCost;
 use agentbake_backends::manifest::{Manifest, Server};
-use agentbake_backends::wiring::{Approve, Connection};
+use agentbake_backends::wiring::Connection;
 use agentbake_compiler::{Options, compile};
 use agentbake_ir::text::{printable, shortened};
 use agentbake_ir::{Diagnostic, Project};
@@ -119,10 +119,8 @@ fn describe(server: &Server) -> String {
         format!("prefix {}", server.prefix)
     });
     notes.extend(server.tools.as_ref().map(|tools| format!("only [{}]", tools.join(", "))));
-    notes.extend(match &server.approve {
-        Approve::All(all) => all.then(|| "approve all".to_owned()),
-        Approve::Tools(tools) => Some(format!("approve [{}]", tools.join(", "))),
-    });
+    notes.push(format!("scope {}", server.sharing.title()));
+    notes.extend(server.approval_title().map(|title| format!("approve {title}")));
     notes.extend(
         [(server.required, "required"), (server.pinned, "pinned")]
             .into_iter()

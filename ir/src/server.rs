@@ -17,6 +17,8 @@ pub struct Server {
     pub allow_env: Vec<String>,
     /// Every tool that the server offered when it was pinned, sorted by name.
     pub pin: Option<Vec<Tool>>,
+    /// Whether it is local, and its declaration or its plugin's code names `PLUGIN_DATA`.
+    pub keeps_data: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -62,12 +64,36 @@ pub struct Policy {
     /// How long an event stream may stay silent, in seconds.
     pub read_timeout: Option<f64>,
     pub required: Option<bool>,
+    pub scope: Option<Scope>,
+    /// The most processes or sessions that one worker holds.
+    pub max_connections: Option<u32>,
+}
+
+/// Whom one process or session of a server serves, from the fewest people to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Conversation,
+    User,
+    Shared,
 }
 
 #[derive(Clone, Debug)]
 pub enum Approval {
     All,
     Tools(Vec<Spanned<String>>),
+    /// The tools that their server marks so, and these others.
+    Marked(Mark, Vec<Spanned<String>>),
+}
+
+/// A kind of tool, going by what its server says of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
+    /// Marked as destructive, or as needing a person.
+    Destructive,
+    /// Not marked as read-only, or marked as needing a person.
+    Writes,
 }
 
 #[derive(Clone, Debug)]
@@ -89,12 +115,63 @@ impl Tool {
     }
 }
 
-impl Server {
-    pub fn needs_approval(&self, tool: &Tool) -> bool {
-        match &self.policy.approve {
-            Some(Approval::Tools(names)) => names.iter().any(|name| name.value == tool.name.value),
-            all => all.is_some(),
+impl Mark {
+    /// `definition` is a tool as MCP sends it.
+    pub fn fits(self, definition: &serde_json::Value) -> bool {
+        definition["_meta"]["anthropic/requiresUserInteraction"] == true
+            || match self {
+                Self::Destructive => Tool::marks_destructive(definition),
+                Self::Writes => definition["annotations"]["readOnlyHint"] != true,
+            }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Destructive => "destructive tools",
+            Self::Writes => "tools that write",
         }
+    }
+}
+
+impl Approval {
+    /// The tools that it names.
+    pub fn names(&self) -> &[Spanned<String>] {
+        match self {
+            Self::All => &[],
+            Self::Tools(names) | Self::Marked(_, names) => names,
+        }
+    }
+}
+
+impl Scope {
+    pub const ALL: [Self; 3] = [Self::Conversation, Self::User, Self::Shared];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Conversation => "conversation",
+            Self::User => "user",
+            Self::Shared => "shared",
+        }
+    }
+}
+
+impl Server {
+    pub fn approval(&self) -> &Approval {
+        static DEFAULT: Approval = Approval::Marked(Mark::Destructive, Vec::new());
+        self.policy.approve.as_ref().unwrap_or(&DEFAULT)
+    }
+
+    pub fn needs_approval(&self, tool: &Tool) -> bool {
+        match self.approval() {
+            Approval::All => true,
+            Approval::Marked(mark, _) if mark.fits(&tool.definition) => true,
+            other => other.names().iter().any(|name| name.value == tool.name.value),
+        }
+    }
+
+    /// Several copies of a server that keeps data would lose each other's writes.
+    pub fn scope(&self) -> Scope {
+        self.policy.scope.unwrap_or(if self.keeps_data { Scope::Shared } else { Scope::Conversation })
     }
 
     /// The pinned tools that pass its filter.
@@ -129,6 +206,8 @@ impl Policy {
             timeout: other.timeout.or(self.timeout),
             read_timeout: other.read_timeout.or(self.read_timeout),
             required: other.required.or(self.required),
+            scope: other.scope.or(self.scope),
+            max_connections: other.max_connections.or(self.max_connections),
         }
     }
 }

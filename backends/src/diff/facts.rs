@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use agentbake_ir::Template;
 use agentbake_ir::graph::hosts;
+use agentbake_ir::{Mark, Template};
 use serde_json::Value;
 
 use super::Kind;
@@ -89,11 +89,13 @@ pub fn exposes(server: &Server, tool: &str) -> bool {
     server.tools.as_ref().is_none_or(|names| names.iter().any(|name| name == tool))
 }
 
-pub fn guards(server: &Server, tool: &str) -> bool {
-    match &server.approve {
-        Approve::All(all) => *all,
-        Approve::Tools(names) => names.iter().any(|name| name == tool),
-    }
+/// `definition` is the tool's pin, if it has one.
+pub fn guards(server: &Server, tool: &str, definition: Option<&Value>) -> bool {
+    server.approve_marked.zip(definition).is_some_and(|(mark, definition)| mark.fits(definition))
+        || match &server.approve {
+            Approve::All(all) => *all,
+            Approve::Tools(names) => names.iter().any(|name| name == tool),
+        }
 }
 
 impl Facts {
@@ -109,6 +111,9 @@ impl Facts {
             .text("tools", server.tools.as_ref().map(|names| format!("only [{}]", names.join(", "))))
             .text("pinned", Some(if server.pinned { "yes" } else { "no" }))
             .flag("required", server.required)
+            .text("scope", Some(server.sharing.title()))
+            .text("approve", server.approve_marked.map(Mark::title))
+            .quiet("max-connections", server.sharing.max_connections)
             .quiet("transport", Some(server.transport.name()))
             .quiet("prefix", Some(&server.prefix))
             .quiet("approval-message", server.approval_message.as_ref())
@@ -240,7 +245,13 @@ impl Thing<'_> {
             Value::String(text) if path.ends_with("description") => {
                 self.prose(path, Some(text), !text.is_empty() && !path.starts_with("outputSchema"));
             }
-            _ => _ = self.prose(path, Some(value), path.starts_with("annotations.")),
+            _ => {
+                _ = self.prose(
+                    path,
+                    Some(value),
+                    path.starts_with("annotations.") || path.starts_with("_meta."),
+                )
+            }
         }
     }
 }

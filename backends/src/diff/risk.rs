@@ -7,7 +7,7 @@ use super::facts::{EVERY_TOOL, FILE, Key, exposes, guards};
 use super::{Action, Detail, Kind, Risk};
 use crate::Baked;
 use crate::manifest::Server;
-use crate::wiring::Connection;
+use crate::wiring::{Approve, Connection};
 
 type Verdict = (Risk, Option<&'static str>);
 
@@ -22,10 +22,12 @@ fn high(reason: &'static str) -> Verdict {
 pub fn judge(key: &Key, action: Action, details: &[Detail], old: &Baked, new: &Baked) -> Option<Verdict> {
     let has = |field: &str| details.iter().any(|detail| detail.field == field);
     let has_files = details.iter().any(|detail| detail.field.starts_with(FILE));
+    let has_marks =
+        details.iter().any(|it| it.field.starts_with("annotations") || it.field.starts_with("_meta"));
     let owner = key.server.as_deref().and_then(|id| server(new, id));
     Some(match (key.kind, action) {
         (Kind::Approval, Action::Removed) => match owner {
-            Some(owner) if guards(owner, &key.name) => return None,
+            Some(owner) if guards(owner, &key.name, tool(new, &owner.id, &key.name)) => return None,
             Some(owner) if may_be_called(new, owner, &key.name) => high("calls no longer wait for a person"),
             _ => LOW,
         },
@@ -43,8 +45,14 @@ pub fn judge(key: &Key, action: Action, details: &[Detail], old: &Baked, new: &B
             let is_destructive =
                 |baked| tool(baked, key.server.as_deref()?, &key.name).map(Tool::marks_destructive);
             let is_newly = is_destructive(new)? && (action == Action::Added || !is_destructive(old)?);
-            if is_newly && !guards(owner?, &key.name) {
+            let waits = |baked| {
+                let owner = server(baked, key.server.as_deref()?)?;
+                Some(guards(owner, &key.name, tool(baked, &owner.id, &key.name)))
+            };
+            if is_newly && !waits(new)? {
                 high("destructive, and needs no approval")
+            } else if has_marks && action == Action::Changed && waits(old)? && !waits(new)? {
+                high("calls no longer wait for a person")
             } else {
                 MEDIUM
             }
@@ -95,6 +103,10 @@ fn changed_server(old: &Server, new: &Server) -> Verdict {
         high("it can now change its tools unseen")
     } else if is_wider {
         high("more of its tools are exposed")
+    } else if new.approve_marked < old.approve_marked && new.approve != Approve::All(true) {
+        high("fewer of its tools wait for a person")
+    } else if new.sharing.scope > old.sharing.scope {
+        high("more people share its state")
     } else if old.prefix != new.prefix || old.approval_message != new.approval_message {
         MEDIUM
     } else {

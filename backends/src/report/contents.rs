@@ -6,7 +6,8 @@ use agentbake_ir::{Contents, Owned, Server, Skill, Spanned, Tool};
 
 use super::{Page, anchor, badge};
 use crate::conceal::command_line;
-use crate::wiring::{Approve, Connection};
+use crate::manifest;
+use crate::wiring::Connection;
 
 /// A plugin is shown even when it gives the agent nothing.
 pub fn is_empty(contents: Owned<'_, Contents>) -> bool {
@@ -54,7 +55,8 @@ impl Page<'_> {
 
     fn server(&self, owned: Owned<'_, Server>) -> String {
         let (id, server, conceal) = (owned.id(), owned.item, self.conceal);
-        let (target, word, pairs) = match Connection::new(owned) {
+        let wired = manifest::Server::new(owned);
+        let (target, word, pairs) = match wired.connection.clone() {
             Connection::Local { command, args, env, .. } => {
                 (("runs", command_line(&command, &args, conceal)), "env", env)
             }
@@ -73,13 +75,8 @@ impl Page<'_> {
             ("in", server.connection.cwd().map(|cwd| cwd.value.to_string())),
             ("allow-env", (!server.allow_env.is_empty()).then(|| server.allow_env.join(", "))),
             ("tools", server.policy.tools.as_deref().map(|names| format!("only [{}]", list(names)))),
-            (
-                "approve",
-                match Approve::new(server.policy.approve.as_ref()) {
-                    Approve::All(all) => all.then(|| "every tool".to_owned()),
-                    Approve::Tools(names) => Some(names.join(", ")),
-                },
-            ),
+            ("scope", Some(wired.sharing.title().to_owned())),
+            ("approve", wired.approval_title()),
         ];
         let settings = settings.into_iter().filter_map(|(term, value)| Some((term, value?)));
         let facts = std::iter::once(target).chain(pairs).chain(settings);

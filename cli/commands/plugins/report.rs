@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use agentbake_backends::manifest::Manifest;
+use agentbake_backends::manifest::{Manifest, ScopeFrom};
 use agentbake_backends::wiring::Connection;
 use agentbake_compiler::package::attach::Attached;
 use agentbake_compiler::package::{self, Archive, Change, Failure, Installation, Installed, Kind, State};
@@ -142,6 +142,11 @@ pub fn installation(installation: Installation) -> Report {
             }
         };
         lines.push(format!("  server   {} {action}", server.id));
+        if server.sharing.scope_from == ScopeFrom::Data {
+            lines.push(
+                "           it keeps data, so one process serves every user; `scope` changes that".to_owned(),
+            );
+        }
     }
     lines.extend(
         manifest.skipped.iter().map(|skipped| format!("  skipped  {}: {}", skipped.path, skipped.reason)),

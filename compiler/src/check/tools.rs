@@ -2,7 +2,7 @@
 
 use agentbake_backends::naming::{self, Claim};
 use agentbake_ir::text::{counted, listed};
-use agentbake_ir::{Approval, Code, Diagnostic, Owned, Project, Server, Span, Spanned, Tool};
+use agentbake_ir::{Code, Diagnostic, Owned, Project, Server, Span, Spanned, Tool};
 use serde_json::Value;
 
 use crate::{config, lint, suggest};
@@ -23,13 +23,6 @@ pub fn check(project: &Project, budget: u32) -> Vec<Diagnostic> {
     found
 }
 
-fn approved(server: &Server) -> &[Spanned<String>] {
-    match &server.policy.approve {
-        Some(Approval::Tools(names)) => names,
-        _ => &[],
-    }
-}
-
 fn table(server: Owned<'_, Server>) -> String {
     format!("`[servers.{}]` in {}", toml_edit::Key::new(server.id()), config::FILE)
 }
@@ -37,7 +30,7 @@ fn table(server: Owned<'_, Server>) -> String {
 fn unknown_names(server: Owned<'_, Server>) -> Vec<Diagnostic> {
     let offered: Vec<&str> = server.item.pin.iter().flatten().map(|tool| tool.name.value.as_str()).collect();
     let filter = server.item.policy.tools.iter().flatten().map(|name| ("tools", name));
-    let named = filter.chain(approved(server.item).iter().map(|name| ("approve", name)));
+    let named = filter.chain(server.item.approval().names().iter().map(|name| ("approve", name)));
     let fault = |(key, name): (&str, &Spanned<String>)| {
         let bare = name.value.strip_prefix(&format!("{}_", server.item.prefix()));
         let help = match bare.filter(|bare| offered.contains(bare)) {
@@ -94,8 +87,13 @@ fn unguarded(server: Owned<'_, Server>) -> Option<Diagnostic> {
         [tool] => format!("the destructive tool `{}`", tool.name.value),
         _ => counted(tools.len(), "destructive tool"),
     };
-    let list =
-        approved(server.item).iter().chain(names.clone()).map(|name| Value::from(&*name.value).to_string());
+    let list = server
+        .item
+        .approval()
+        .names()
+        .iter()
+        .chain(names.clone())
+        .map(|name| Value::from(&*name.value).to_string());
     let fault =
         Diagnostic::new(Code::UnapprovedTool, format!("`{}` offers {what} without approval", server.id()))
             .help(format!(

@@ -1,11 +1,21 @@
 //! The keys that say how an agent uses a server, in `[servers]` and in the project's `mcp/` files.
 
-use agentbake_ir::{Approval, Policy, Spanned};
+use agentbake_ir::{Approval, Mark, Policy, Scope, Spanned};
 
+use crate::suggest;
 use crate::syntax::{Fields, Member, Node, Value};
 
-pub const KEYS: [&str; 7] =
-    ["prefix", "tools", "approve", "approval-message", "timeout", "read-timeout", "required"];
+pub const KEYS: [&str; 9] = [
+    "prefix",
+    "tools",
+    "approve",
+    "approval-message",
+    "timeout",
+    "read-timeout",
+    "required",
+    "scope",
+    "max-connections",
+];
 
 /// Reads `member` into `policy`; false if its key is not one of [`KEYS`].
 pub(crate) fn set(policy: &mut Policy, (key, node): &Member, fields: &mut Fields) -> bool {
@@ -17,16 +27,34 @@ pub(crate) fn set(policy: &mut Policy, (key, node): &Member, fields: &mut Fields
                 Value::Bool(true) => Some(Approval::All),
                 Value::Bool(false) => Some(Approval::Tools(Vec::new())),
                 Value::List(_) => Some(Approval::Tools(tool_names(name, node, fields))),
-                _ => fields.mismatch(name, node, "true, false or a list of tools"),
+                _ if node.as_str() == Some("writes") => Some(Approval::Marked(Mark::Writes, Vec::new())),
+                _ => fields.mismatch(name, node, "true, false, \"writes\" or a list of tools"),
             }
         }
         name @ "approval-message" => policy.approval_message = fields.text(name, node).map(|text| text.value),
         name @ "timeout" => policy.timeout = fields.seconds(name, node),
         name @ "read-timeout" => policy.read_timeout = fields.seconds(name, node),
         name @ "required" => policy.required = fields.flag(name, node),
+        "scope" => policy.scope = scope(node, fields),
+        name @ "max-connections" => {
+            policy.max_connections = match node.value {
+                Value::Number(count) if count >= 1.0 && count.fract() == 0.0 => Some(count as u32),
+                _ => fields.mismatch(name, node, "a whole number above zero"),
+            }
+        }
         _ => return false,
     }
     true
+}
+
+fn scope(node: &Node, fields: &mut Fields) -> Option<Scope> {
+    let word = fields.text("scope", node)?.value;
+    let scope = Scope::ALL.into_iter().find(|scope| scope.name() == word);
+    if scope.is_none() {
+        let message = "`scope` must be `conversation`, `user` or `shared`";
+        fields.fault(&node.span, message, "unknown scope", suggest::help(&word, Scope::ALL.map(Scope::name)));
+    }
+    scope
 }
 
 fn tool_names(key: &str, node: &Node, fields: &mut Fields) -> Vec<Spanned<String>> {

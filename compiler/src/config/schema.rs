@@ -1,6 +1,6 @@
 //! The JSON Schema of `agentbake.toml`, for editors. A test holds it to what the reader accepts.
 
-use agentbake_ir::{Backend, Code};
+use agentbake_ir::{Backend, Code, Scope};
 use serde_json::{Map, Value, json};
 
 const PLUGIN_NAME: &str = "^[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$";
@@ -61,13 +61,19 @@ fn server() -> Value {
         ("tools", "The only tools to expose, by the server's own names.", texts()),
         (
             "approve",
-            "The tools whose calls a person must approve, by the server's own names; true for all.",
-            json!({"type": ["boolean", "array"], "items": text()}),
+            "The tools whose calls a person must approve, by the server's own names; true for all, or `writes` for those not marked read-only. By default, those marked destructive.",
+            json!({"anyOf": [{"type": ["boolean", "array"], "items": text()}, {"const": "writes"}]}),
         ),
         ("approval-message", "What the person is asked.", text()),
         ("timeout", "Seconds to wait for a connection or a call.", seconds()),
         ("read-timeout", "Seconds that an event stream may stay silent.", seconds()),
         ("required", "True fails the turn when this server is down.", flag(false)),
+        ("scope", "Whom one process or session of this server serves.", json!({"enum": Scope::ALL})),
+        (
+            "max-connections",
+            "The most processes or sessions of this server that one worker holds.",
+            json!({"type": "integer", "minimum": 1}),
+        ),
         ("url", "Replaces a remote server's URL. Takes `${NAME}`.", text()),
         ("headers", "Adds to or replaces a remote server's headers. Takes `${NAME}`.", values()),
         ("env", "Adds to or replaces a local server's variables. Takes `${NAME}`.", values()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use agentbake_ir::{Approval, Code, Diagnostic, Pairs, Part, Policy, Spanned, Template};
+use agentbake_ir::{Approval, Code, Diagnostic, Mark, Pairs, Part, Policy, Spanned, Template};
 
 use super::scope::Scope;
 use super::values::{self, Dialect};
@@ -66,14 +66,17 @@ pub fn unfiltered(server: &Node, id: &str) -> Option<Diagnostic> {
     Some(fault.label(&disabled.span, "these would be exposed").help(help))
 }
 
-/// Where Codex would ask a person, so do we. `writes` asks for some tools, and we cannot tell which.
+/// Where Codex would ask a person, so do we. A package cannot ask for less than our default.
 fn approval(server: &Node) -> Option<Approval> {
     let asks = |mode: Option<&Node>| matches!(mode.and_then(Node::as_str), Some("prompt" | "writes"));
-    if asks(server.get("default_tools_approval_mode")) {
-        return Some(Approval::All);
-    }
-    let tools = server.get("tools")?.members().iter().filter(|(_, tool)| asks(tool.get("approval_mode")));
-    Some(Approval::Tools(tools.map(|(name, _)| name.clone()).collect()))
+    let mark = match server.get("default_tools_approval_mode").and_then(Node::as_str) {
+        Some("prompt") => return Some(Approval::All),
+        Some("writes") => Mark::Writes,
+        _ => Mark::Destructive,
+    };
+    let tools = server.get("tools").map_or(&[][..], Node::members);
+    let asking = tools.iter().filter(|(_, tool)| asks(tool.get("approval_mode")));
+    Some(Approval::Marked(mark, asking.map(|(name, _)| name.clone()).collect()))
 }
 
 /// Whether the skill in `folder` is to be used only when it is asked for by name.

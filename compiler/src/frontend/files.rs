@@ -1,10 +1,12 @@
 //! Which files of a plugin or project are baked, and with which mode.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use agentbake_ir::{Anchor, Contents, Diagnostic, Severity};
 use rayon::prelude::*;
 
+use super::data;
 use super::scope::Scope;
 use crate::findings::Findings;
 use crate::paths;
@@ -36,6 +38,15 @@ pub fn gather(
         paths::ancestors(path).skip(1).any(|folder| !folder.is_empty() && skills.contains(folder))
     };
 
+    let commands: BTreeSet<&str> = contents
+        .servers
+        .iter()
+        .filter_map(|server| server.connection.target().value.as_under(Anchor::PluginRoot))
+        .collect();
+    let runs = |path: &str| scope.plugin.is_some() && (is_program(path) || commands.contains(path));
+    let may_keep_data = scope.plugin.is_some() && contents.servers.iter().any(data::is_open);
+    let keeps_data = AtomicBool::new(false);
+
     // What the lints say of a file that is baked, and `None` for one that is not.
     let read = |entry: &Entry| -> Result<Option<Vec<Diagnostic>>, Diagnostic> {
         let is_unread = entry.file().is_none();
@@ -44,8 +55,12 @@ pub fn gather(
             || (declares_servers(&entry.path, bytes.as_deref().map_or(&[], Vec::as_slice))
                 && !is_resource(&entry.path));
         let lint = || {
+            let held = bytes.as_deref().map(Vec::as_slice);
+            if may_keep_data && data::is_named_in(tree, entry, held, entry.executable || runs(&entry.path)) {
+                keeps_data.store(true, Ordering::Relaxed);
+            }
             let skill = paths::ancestors(&entry.path).find(|folder| skills.contains(folder));
-            scope.owner().file(entry, skill, bytes.as_deref().map(Vec::as_slice))
+            scope.owner().file(entry, skill, held)
         };
         // What has been parsed was linted then.
         Ok((!declares && !is_in_skipped_skill(&entry.path))
@@ -54,23 +69,20 @@ pub fn gather(
     let entries: Vec<_> =
         tree.entries.par_iter().filter(is_wanted).map(|entry| (entry, read(entry))).collect();
 
-    let commands: BTreeSet<&str> = contents
-        .servers
-        .iter()
-        .filter_map(|server| server.connection.target().value.as_under(Anchor::PluginRoot))
-        .collect();
     let mut faults: Vec<_> = tree.refused.iter().map(|(path, fault)| (path, fault.clone())).collect();
     for (entry, baked) in entries {
         match (baked, entry.file().cloned()) {
             (Ok(Some(advice)), Some(mut file)) => {
                 findings.diagnostics.extend(advice);
-                file.executable |= scope.plugin.is_some()
-                    && (is_program(&file.path) || commands.contains(file.path.as_str()));
+                file.executable |= runs(&file.path);
                 contents.files.push(file);
             }
             (Ok(_), file) => contents.withheld.extend(file),
             (Err(fault), _) => faults.push((&entry.path, fault)),
         }
+    }
+    if keeps_data.into_inner() {
+        contents.servers.iter_mut().filter(|it| data::is_open(it)).for_each(|it| it.keeps_data = true);
     }
     // A skipped skill, or a file of servers, has been reported already.
     for (path, fault) in

@@ -4,6 +4,7 @@
 mod agent_plugins;
 mod codex;
 pub mod credentials;
+mod data;
 mod declaration;
 mod files;
 mod folder;

@@ -8,7 +8,7 @@ use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, 
 
 use super::scope::Scope;
 use super::values::{self, Dialect};
-use super::{codex, credentials, declaration};
+use super::{codex, credentials, data, declaration};
 use crate::config::ServerConfig;
 use crate::findings::Findings;
 use crate::paths;
@@ -134,7 +134,8 @@ fn read(
         root_in_project(&mut connection);
     }
     let allow_env = passed_variables(scope, &connection);
-    Ok(Some(Server { name, connection, policy, allow_env, pin: None }))
+    let keeps_data = data::is_declared(&connection);
+    Ok(Some(Server { name, connection, policy, allow_env, pin: None, keeps_data }))
 }
 
 fn nobody_asked(id: &str, span: &Span) -> Diagnostic {

@@ -50,6 +50,8 @@ pub fn entry(server: &Server, project: Option<&Path>) -> Result<(Value, Vec<Stri
         ("tools", policy.tools.is_some()),
         ("approve", approves),
         ("timeout", policy.timeout.or(policy.read_timeout).is_some()),
+        ("scope", policy.scope.is_some()),
+        ("max-connections", policy.max_connections.is_some()),
         ("required", policy.required == Some(true)),
     ];
     let lost: Vec<&str> = settings.into_iter().filter(|(_, set)| *set).map(|(key, _)| key).collect();

@@ -42,6 +42,12 @@ pub fn starts_binary(path: &Path) -> bool {
         .is_ok_and(|length| is_binary(&start[..length]))
 }
 
+/// Searches a file of any size without holding it.
+pub fn contains(path: &Path, text: &str) -> bool {
+    let searcher = aho_corasick::AhoCorasick::new([text]).expect("one short pattern");
+    File::open(path).is_ok_and(|file| matches!(searcher.stream_find_iter(file).next(), Some(Ok(_))))
+}
+
 /// The BLAKE3 hash of the first `size` bytes of a file. A large one is shared between threads,
 /// along the hash's own tree.
 pub fn hash(path: &Path, size: u64) -> io::Result<Hash> {

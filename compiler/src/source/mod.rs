@@ -118,6 +118,12 @@ impl Tree<'_> {
         self.load(entry, entry.size <= limits::PARSED_BYTES && !is_bulk)
     }
 
+    /// Searches a file that is too large to hold. A binary one is passed over, unless `even_binary`.
+    pub fn contains(&self, entry: &Entry, text: &str, even_binary: bool) -> bool {
+        let path = self.root.join(&entry.path);
+        (even_binary || !bytes::starts_binary(&path)) && bytes::contains(&path, text)
+    }
+
     fn load(&self, entry: &Entry, hold: bool) -> Result<Option<Arc<Vec<u8>>>, Diagnostic> {
         let path = self.root.join(&entry.path);
         let read = || -> io::Result<_> {
