@@ -59,7 +59,7 @@ enum Action {
         /// Follow this branch, tag or commit from now on
         #[arg(long, requires = "names")]
         rev: Option<String>,
-        /// Discard local edits
+        /// Take a new host, command or variable, and discard local edits
         #[arg(long)]
         force: bool,
     },

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use agentbake_backends::diff;
 use agentbake_backends::manifest::{Manifest, ScopeFrom};
 use agentbake_backends::wiring::Connection;
 use agentbake_compiler::package::attach::Attached;
@@ -78,12 +79,10 @@ impl Reporter<'_> {
     fn show(&self, outcome: package::Outcome<Report>, is_last: bool) -> (Value, Option<Kind>) {
         let (Report { lines, mut json, warnings, failed }, error) = match outcome {
             Ok(report) => (report, None),
-            Err(Failure { kind, message, diagnostics }) => {
-                let json = json!({"error": kind.wire().0, "status": kind.wire().1, "message": message});
-                (
-                    Report { json, warnings: diagnostics, failed: Some(kind), ..Report::default() },
-                    Some(message),
-                )
+            Err(Failure { kind, message, diagnostics, changes }) => {
+                let mut json = json!({"error": kind.wire().0, "status": kind.wire().1, "message": message});
+                let lines = with_changes(&mut json, &changes);
+                (Report { lines, json, warnings: diagnostics, failed: Some(kind) }, Some(message))
             }
         };
         if json.get("diagnostics").is_none() {
@@ -109,12 +108,22 @@ fn report(lines: Vec<String>, json: Value) -> Report {
     Report { lines, json, ..Report::default() }
 }
 
+/// Adds any `changes` to the JSON view, and gives their lines for the text view.
+fn with_changes(json: &mut Value, changes: &[diff::Change]) -> Vec<String> {
+    if changes.is_empty() {
+        return Vec::new();
+    }
+    json["changes"] = json!(changes);
+    diff::text(changes).lines().map(str::to_owned).collect()
+}
+
 pub fn unchanged(name: &str) -> Report {
     report(vec![format!("{name} is up to date")], json!({"name": name, "change": "unchanged"}))
 }
 
 pub fn installation(installation: Installation) -> Report {
-    let Installation { change, plugin, enabled, entry, warnings, skipped, other_errors } = installation;
+    let Installation { change, plugin, enabled, entry, warnings, skipped, other_errors, widening } =
+        installation;
     let (name, folder) = (plugin.name.value.to_string(), plugin.folder.clone());
     let manifest = Manifest::new(&Project { plugins: vec![plugin], skipped, ..Project::default() }, "");
     let version =
@@ -160,12 +169,13 @@ pub fn installation(installation: Installation) -> Report {
     });
     lines.truncate(if change == "unchanged" { 0 } else { lines.len() });
     lines.insert(0, heading);
-    let json = json!({
+    let mut json = json!({
         "name": name, "version": entry.version, "folder": folder, "digest": entry.digest, "change": change,
         "enabled": enabled, "skills": manifest.skills.iter().map(|skill| &skill.name).collect::<Vec<_>>(),
         "servers": manifest.servers.iter().map(|server| &server.id).collect::<Vec<_>>(),
         "commands": commands, "skipped": manifest.skipped,
     });
+    lines.splice(0..0, with_changes(&mut json, &widening));
     Report { warnings: if change == "unchanged" { Vec::new() } else { warnings }, ..report(lines, json) }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use agentbake_backends::diff::Change;
 use agentbake_ir::text::shortened;
 use agentbake_ir::{Code, Diagnostic};
 
@@ -48,7 +49,7 @@ impl Kind {
     pub(super) fn because(self, message: impl Display) -> Failure {
         let message = message.to_string();
         let message = secret::mask(&message, secret::shaped(&message).map(|found| found.range));
-        Failure { kind: self, message, diagnostics: Vec::new() }
+        Failure { kind: self, message, diagnostics: Vec::new(), changes: Vec::new() }
     }
 }
 
@@ -58,6 +59,8 @@ pub struct Failure {
     /// What is wrong, and the next step.
     pub message: String,
     pub diagnostics: Vec<Diagnostic>,
+    /// What the package would have changed, where that is to be read before `--force`.
+    pub changes: Vec<Change>,
 }
 
 pub type Outcome<T> = Result<T, Failure>;
@@ -71,7 +74,7 @@ impl Failure {
         if let (Kind::UnsupportedSchema, Some(supported)) = (kind, &gravest.help) {
             message = format!("{message}; {supported}");
         }
-        Err(Self { kind, message, diagnostics: diagnostics.to_vec() })
+        Err(Self { kind, message, diagnostics: diagnostics.to_vec(), changes: Vec::new() })
     }
 
     /// For faults that come straight from the frontend, whose excerpts are not masked yet.

@@ -6,7 +6,7 @@ use std::path::Path;
 use agentbake_ir::{Code, Diagnostic, PluginName};
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Kind, Outcome};
+use super::{Failure, Kind, Origin, Outcome};
 use crate::{During, atomic, limits, source};
 
 pub const FILE: &str = "agentbake.lock";
@@ -51,6 +51,15 @@ pub enum Source {
 }
 
 impl Entry {
+    /// Where this very package is read again: for git, at its commit.
+    pub(super) fn origin(&self, project: &Path) -> Option<Origin> {
+        let mut origin = Origin::of(&self.source, project)?;
+        if let (Origin::Git { rev, .. }, Source::Git { commit, .. }) = (&mut origin, &self.source) {
+            *rev = Some(commit.clone());
+        }
+        Some(origin)
+    }
+
     pub(super) fn succeeding(mut self, old: Option<&Self>) -> Self {
         let earlier = old.into_iter().flat_map(|old| std::iter::once(&old.digest).chain(&old.replaced));
         self.replaced = earlier.filter(|digest| **digest != self.digest).take(HISTORY).cloned().collect();

@@ -1,0 +1,61 @@
+//! What a new package lets its plugin run, reach or read that the one before it did not.
+
+use agentbake_backends::Baked;
+use agentbake_backends::diff::{self, Action, Change, Kind, Risk};
+use agentbake_ir::{Code, Project};
+
+use super::installed::{Installed, State};
+use super::listing::Progress;
+use super::lock::Source;
+use super::review::Review;
+use super::workspace::Workspace;
+use super::{Origin, Outcome};
+use crate::{During, Overlay, secret};
+
+impl Workspace {
+    /// The changes from `old` to the package at `new` that the user should see before taking them.
+    /// A server that connects or starts in any other way counts, since its tokens follow it.
+    pub(super) fn widening(
+        &self,
+        old: &Installed,
+        new: &Overlay,
+        progress: &dyn Progress,
+    ) -> Outcome<Vec<Change>> {
+        // A disabled plugin is compared too, or enabling it would widen its reach unseen.
+        let at = |root| Overlay { root, folder: new.folder.clone(), enable: Some(old.name.clone()) };
+        let temporary = tempfile::tempdir().during("create", &std::env::temp_dir())?;
+        let locked = temporary.path().join("locked");
+        let is_fetched = self.state(old) != State::Locked
+            && self.locked_origin(old).is_some_and(|it| it.stage(&locked, &self.project, progress).is_ok());
+        let before = self.wiring(&at(if is_fetched { locked } else { self.project.join(&old.folder) }))?;
+        let mut changes = diff::changes(&before, &self.wiring(&at(new.root.clone()))?, secret::concealed);
+        changes.retain(|change| change.risk == Risk::High || asks_for_variable(change));
+        Ok(changes)
+    }
+
+    /// Only git still has the locked package once its source has moved on.
+    fn locked_origin(&self, plugin: &Installed) -> Option<Origin> {
+        let entry = plugin.lock.as_ref().filter(|entry| matches!(entry.source, Source::Git { .. }))?;
+        entry.origin(&self.project)
+    }
+
+    /// The plugin with the user's settings, but by itself: a host that another server uses is new to it.
+    fn wiring(&self, overlay: &Overlay) -> Outcome<Baked> {
+        let mut project = Project::default();
+        if overlay.root.exists() {
+            let mut review = Review::of(&self.project, overlay)?;
+            if review.plugin.is_none() {
+                review = Review::unconfigured(overlay)?;
+            }
+            (project.plugins, project.skipped) = (Vec::from_iter(review.plugin), review.skipped);
+        }
+        Ok(Baked::without_files(&project))
+    }
+}
+
+/// A server that wants a variable outside `allow-env` is skipped, so that is where it shows.
+fn asks_for_variable(change: &Change) -> bool {
+    let is_asking =
+        |it: &diff::Detail| it.field == Code::EnvNotAllowed.name() && it.action != Action::Removed;
+    change.kind == Kind::Skipped && change.details.iter().any(is_asking)
+}
