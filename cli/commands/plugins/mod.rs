@@ -47,6 +47,9 @@ enum Action {
     },
     /// Restore the plugins that agentbake.lock records
     Sync {
+        /// The plugins to restore [default: all that are locked]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
         /// Discard local edits
         #[arg(long)]
         force: bool,
@@ -115,23 +118,15 @@ impl Action {
                 };
                 report::installation(workspace.install(&origin, force, &bar())?)
             }
-            Self::Sync { force } => {
-                let mut plugins = workspace.plugins()?;
-                plugins.retain(|plugin| plugin.lock.is_some());
+            Self::Sync { names, force } => {
+                let plugins = chosen(&workspace, &names, |_| true)?;
                 reporter.each(&plugins, |plugin| {
                     let restored = workspace.sync(plugin, force, &bar())?;
                     Ok(restored.map_or_else(|| report::unchanged(&plugin.name), report::installation))
                 })
             }
             Self::Update { names, rev, force } => {
-                let mut plugins =
-                    names.iter().map(|name| workspace.find(name)).collect::<Result<Vec<_>, _>>()?;
-                if names.is_empty() {
-                    plugins = workspace.plugins()?;
-                    plugins.retain(|plugin| {
-                        plugin.lock.as_ref().is_some_and(|entry| entry.source != Source::Files)
-                    });
-                }
+                let plugins = chosen(&workspace, &names, |source| *source != Source::Files)?;
                 reporter.each(&plugins, |plugin| {
                     let updated = workspace.update(plugin, rev.as_deref(), force, &bar())?;
                     Ok(report::installation(updated))
@@ -158,6 +153,20 @@ impl Action {
             }
         })
     }
+}
+
+/// The plugins with these names or, without any, each locked one whose source `suits`.
+fn chosen(
+    workspace: &Workspace,
+    names: &[String],
+    suits: fn(&Source) -> bool,
+) -> package::Outcome<Vec<Installed>> {
+    if !names.is_empty() {
+        return names.iter().map(|name| workspace.find(name)).collect();
+    }
+    let mut plugins = workspace.plugins()?;
+    plugins.retain(|plugin| plugin.lock.as_ref().is_some_and(|entry| suits(&entry.source)));
+    Ok(plugins)
 }
 
 /// What `baked.attach` runs. The request comes on standard input
