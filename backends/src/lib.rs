@@ -57,6 +57,8 @@ pub fn plan(project: &Project, project_path: &str) -> Vec<File> {
     files.extend(loader::files(&project.backends));
 
     let mut manifest = Manifest::new(project, project_path);
+    // One checkout has such files and the next does not, and both must build the same bytes.
+    manifest.skipped.retain(|skipped| skipped.code != agentbake_ir::Code::NotBaked.name());
     for backend in &project.backends {
         files.push(match backend {
             Backend::Adk => json(adk::PATH, &adk::Adk::new(&manifest.servers)),

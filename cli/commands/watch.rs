@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use agentbake_compiler::source::litter::is_litter;
+use agentbake_compiler::source::{GITIGNORE, litter::is_litter};
 use agentbake_compiler::{During, Error, Result, SOURCE_FOLDERS, is_input};
 use agentbake_ir::text::printable;
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
@@ -27,7 +27,12 @@ pub fn run(folder: &Path, mut build: impl FnMut() -> Result<Vec<PathBuf>>) -> Ou
     let on_event = move |event: notify::Result<Event>| {
         let matters = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if path.parent() == Some(&root) { is_input(&name) } else { !is_litter(&name) }
+            name == GITIGNORE
+                || if path.parent() == Some(&root) {
+                    is_input(&name)
+                } else {
+                    !is_litter(&name, true) || !is_litter(&name, false)
+                }
         };
         match event {
             Ok(event) if !event.need_rescan() && !event.paths.iter().any(matters) => {}

@@ -8,7 +8,7 @@ use agentbake_ir::{Code, Diagnostic, Edit};
 
 use crate::config::{self, edit::Editor};
 use crate::{
-    Compilation, During, Error, Options, Result, artifact, atomic, compile, paths, platform, source,
+    Compilation, During, Error, Options, Result, artifact, atomic, compile, package, paths, platform, source,
 };
 
 /// One repair can uncover the next, since a parser stops at its first fault.
@@ -21,12 +21,21 @@ pub struct Fixed {
     pub repaired: BTreeMap<String, BTreeSet<Code>>,
     /// Files that have a repair, but that a link puts outside the folder.
     pub elsewhere: BTreeSet<String>,
+    /// Files that have a repair, but that belong to an installed package.
+    pub installed: BTreeSet<String>,
 }
 
 pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
     let _turn = platform::take_turn(folder).during("open", folder)?;
-    let mut pass =
-        Pass { folder, home: artifact::resolve(folder)?, repaired: Vec::new(), elsewhere: BTreeSet::new() };
+    let packages = package::locked_folders(folder).into_iter().map(|it| artifact::resolve(&folder.join(it)));
+    let mut pass = Pass {
+        folder,
+        home: artifact::resolve(folder)?,
+        packages: packages.collect::<Result<_>>()?,
+        repaired: Vec::new(),
+        elsewhere: BTreeSet::new(),
+        installed: BTreeSet::new(),
+    };
     let mut compilation = compile(folder, options)?;
     for _ in 0..MAX_PASSES {
         let before = pass.repaired.len();
@@ -38,14 +47,17 @@ pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
     }
     let mut repaired: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     pass.repaired.into_iter().for_each(|(path, code)| _ = repaired.entry(path).or_default().insert(code));
-    Ok(Fixed { compilation, repaired, elsewhere: pass.elsewhere })
+    Ok(Fixed { compilation, repaired, elsewhere: pass.elsewhere, installed: pass.installed })
 }
 
 struct Pass<'a> {
     folder: &'a Path,
     home: PathBuf,
+    /// Where the locked plugins really are. An edit there would set one apart from its source.
+    packages: Vec<PathBuf>,
     repaired: Vec<(String, Code)>,
     elsewhere: BTreeSet<String>,
+    installed: BTreeSet<String>,
 }
 
 impl Pass<'_> {
@@ -71,11 +83,17 @@ impl Pass<'_> {
         if self.repaired.len() == before { self.settle(diagnostics) } else { Ok(()) }
     }
 
-    /// Whether `place` is really in the folder. If not, `path` is noted as left alone.
+    /// Whether `place` is really in the folder, and the user's own. If not, `path` is noted as left alone.
     fn reaches(&mut self, place: &str, path: &str) -> Result<bool> {
-        let is_inside = artifact::resolve(&self.folder.join(place))?.starts_with(&self.home);
-        self.elsewhere.extend((!is_inside).then(|| path.to_owned()));
-        Ok(is_inside)
+        let real = artifact::resolve(&self.folder.join(place))?;
+        if !real.starts_with(&self.home) {
+            self.elsewhere.insert(path.to_owned());
+        } else if self.packages.iter().any(|package| real.starts_with(package)) {
+            self.installed.insert(path.to_owned());
+        } else {
+            return Ok(true);
+        }
+        Ok(false)
     }
 
     fn rename(&mut self, path: &str, name: &str) -> Result<()> {

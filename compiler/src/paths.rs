@@ -18,6 +18,14 @@ pub fn is_within(path: &str, folder: &str) -> bool {
         || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// Whether `path`, or a folder above it, is one of `places`.
+pub fn is_among<T>(path: &str, places: &std::collections::HashSet<T>) -> bool
+where
+    T: std::borrow::Borrow<str> + Eq + std::hash::Hash,
+{
+    places.contains(path) || ancestors(path).any(|above| places.contains(above))
+}
+
 /// The folders above `path`, nearest first, ending with the root.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0)).skip(1)

@@ -20,6 +20,28 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     scored.min().map(|(_, candidate)| candidate)
 }
 
+/// Bounds the search for slips. Each search costs as much as there are candidates, and nobody who
+/// has thousands of unknown names mends them one by one.
+#[derive(Default)]
+pub struct Budget {
+    spent: usize,
+}
+
+impl Budget {
+    const SEARCHES: usize = 20;
+
+    /// Whether one more search may be made.
+    pub fn spend(&mut self) -> bool {
+        self.spent += 1;
+        self.spent <= Self::SEARCHES
+    }
+
+    /// [`help`], while the budget lasts.
+    pub fn help<'a>(&mut self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+        if self.spend() { help(name, candidates) } else { help(name, []) }
+    }
+}
+
 /// "did you mean …", or else the choices if they are few.
 pub fn help<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let candidates: Vec<&str> = candidates.into_iter().collect();

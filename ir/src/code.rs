@@ -91,6 +91,8 @@ codes! {
     Lint BrokenLink "broken-link" "A skill links to a file that is not in the artifact.";
     Lint MissingPath "missing-path" "A local server names a program, script or folder that is not there.";
     Lint SecretInFile "secret-in-file" "A file that would be baked holds a credential.";
+    Lint CredentialFile "credential-file" "A skill or plugin holds a well-known credential store, which is left out.";
+    Lint IgnoredFile "ignored-file" "A `.gitignore` singles out a file of a skill or plugin, which is left out.";
     Lint LongSkill "long-skill" "A `SKILL.md` is longer than a model should load at once.";
     Lint UnpinnedPackage "unpinned-package" "`npx`, `uvx` or `docker` runs a package without an exact version.";
     Lint MisplacedFile "misplaced-file" "A skill, server, plugin or settings file has a name or place that is not read.";
@@ -102,6 +104,7 @@ codes! {
     Lint RenamedTool "renamed-tool" "A tool's name needs a hash to be short enough, or unique within its server.";
     Lint TooManyTools "too-many-tools" "A request would carry more tools than some model providers accept.";
     Reason Excluded "excluded" "`agentbake.toml` leaves it out.";
+    Reason NotBaked "not-baked" "A file stays behind, because it may be private or is a tool's own.";
     Reason NotWired "not-wired" "The package declares something that ADK and LangGraph have no place for.";
 }
 

@@ -176,3 +176,35 @@ fn a_servers_settings_in_the_wrong_table_are_shown_the_right_one() {
         assert!(found[0]["help"].as_str().unwrap().contains(r#"[servers."PLUGIN/NAME"]"#), "{found:?}");
     }
 }
+
+#[test]
+fn a_plugin_that_is_not_wired_hides_no_typo() {
+    let disabled = "[plugins.acme]\nenabled = false\n";
+    for (text, faults) in [
+        ("[skills.review]\nscripts = true\n[servers.'acme/db']\napprove = true", &[][..]),
+        ("rename-skills = { review = 'other' }\n[skills.other]\nscripts = true", &[]),
+        ("[skills.typo]\nscripts = true", &["error unknown-name"]),
+        ("[servers.'acme/typo']\napprove = true", &["error unknown-name"]),
+        ("exclude-skills = ['typo']", &["error unknown-name"]),
+    ] {
+        assert_eq!(sample().write("agentbake.toml", format!("{disabled}{text}")).faults(), faults, "{text}");
+    }
+    for (broken, settings) in [("plugin.json", disabled), ("mcp.json", "")] {
+        let project = sample();
+        project.write(&format!("plugins/acme/{broken}"), "{");
+        for (skill, is_known) in [("review", true), ("typo", false)] {
+            let faults = project.write("agentbake.toml", format!("{settings}[skills.{skill}]")).faults();
+            assert_eq!(faults.contains(&"error unknown-name".to_owned()), !is_known, "{broken}: {skill}");
+        }
+    }
+}
+
+#[test]
+fn only_the_first_unknown_names_are_searched_for_slips() {
+    let project = sample();
+    let names = (0..3000).map(|number| format!("[skills.mem{number}]\n"));
+    (0..30).for_each(|number| _ = project.skill(&format!("skills/memo{number}00")));
+    let found = project.write("agentbake.toml", names.collect::<String>()).diagnostics();
+    let searched = found.iter().filter(|it| it["help"].as_str().unwrap().starts_with("did you mean")).count();
+    assert!(found.len() == 3000 && (1..=20).contains(&searched), "{} and {searched}", found.len());
+}

@@ -201,3 +201,37 @@ fn a_package_may_hold_100_000_files_and_no_more() {
     assert_eq!(capped_faults(&project), [""; 0]);
     assert_eq!(capped_faults(project.write("plugins/p/one-more", "")), ["over-limit"]);
 }
+
+#[test]
+fn a_resource_is_baked_or_listed() {
+    let project = package();
+    let kept = [".env-setup.md", "assets/mcp.json", "node.env/guide.md", "using.env.md"];
+    let listed = [".cache/a", ".env", ".gitignore", "mcp.json", "notes~", "prod.env"];
+    for path in kept.iter().chain(&listed).chain(&[".DS_Store", "__pycache__/a.pyc"]) {
+        project.write(&format!("plugins/p/skills/a/{path}"), "{}");
+    }
+    assert_eq!(project.build()["skipped"], json!([]));
+    assert!(kept.iter().all(|path| project.has(&format!("baked/bundle/p/skills/a/{path}"))));
+    project.run(&["build", "--check", "--strict"]).expect(0);
+    let skipped = project.run(&["list", "--format", "json"]).json()["skipped"].take();
+    let expected = listed.map(|path| format!("plugins/p/skills/a/{}", path.trim_end_matches("/a")));
+    assert_eq!(column(&skipped, "path"), expected);
+
+    let other = Project::new();
+    other.run(&["plugins", "install", project.root.join("plugins/p").to_str().unwrap()]).expect(0);
+    assert!(kept.iter().all(|path| other.has(&format!("plugins/p/skills/a/{path}"))));
+    other.run(&["plugins", "remove", "p"]).expect(0);
+}
+
+#[test]
+fn links_that_fan_out_are_refused() {
+    for (levels, width) in [(30, 2), (6, 10), (3, 20)] {
+        let line = format!(
+            "cd plugins/p; mkdir d{levels}; for n in $(seq 0 {}); do mkdir d$n; for l in $(seq {width}); do ln -s ../d$((n + 1)) d$n/l$l; done; done",
+            levels - 1
+        );
+        let found = package().shell(&line).diagnostics();
+        assert_eq!(found.len(), 1);
+        assert!(found[0]["message"].as_str().unwrap().contains("links to folders"), "{found:?}");
+    }
+}

@@ -11,6 +11,7 @@ mod credentials;
 mod faults;
 mod files;
 mod packages;
+mod private;
 mod properties;
 mod servers;
 mod skills;

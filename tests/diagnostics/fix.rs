@@ -139,3 +139,27 @@ fn a_plugin_that_differs_is_not_dropped_for_the_sake_of_its_skills() {
     fix(&project, 1);
     assert!(!project.has("agentbake.toml"));
 }
+
+#[test]
+fn skills_of_one_text_are_copies_only_if_what_they_refer_to_is() {
+    for (reference, differing, is_copy) in [
+        ("[rules](../../shared/rules.md)", "shared/rules.md", false),
+        ("Read ../../shared/rules.md.", "shared/more.md", false),
+        ("[rules](../../shared/my%20rules.md)", "shared/my rules.md", false),
+        ("Look in `../../shared/`", "shared/new.md", false),
+        ("Run ${CLAUDE_PLUGIN_ROOT}/tools/run.sh", "tools/run.sh", false),
+        ("[rules](../../shared/rules.md)", "shared/new.md", true),
+        ("Nothing else.", "shared/rules.md", true),
+    ] {
+        let project = Project::new();
+        for plugin in ["a", "b"] {
+            let at = |path: &str| format!("plugins/{plugin}/{path}");
+            project
+                .package(plugin, json!(null))
+                .write(&at("skills/pdf/SKILL.md"), skill_text("pdf") + reference);
+            project.write(&at("shared/rules.md"), "See [more](more.md).").write(&at(differing), plugin);
+        }
+        fix(&project, if is_copy { 0 } else { 1 });
+        assert_eq!(project.has("agentbake.toml"), is_copy, "{reference}: {differing}");
+    }
+}

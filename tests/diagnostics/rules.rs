@@ -23,7 +23,7 @@ fn codes(project: &Project, rule: &Rule) -> Vec<String> {
         rule.bad.iter().find_map(|block| block.text.strip_prefix("$ agentbake ")).unwrap_or("check");
     let args = Vec::from_iter(command.lines().next().unwrap().split(' ').chain(["--format", "json"]));
     let found = match rule.code.is_reason() {
-        true => project.build()["skipped"].take(),
+        true => project.run(&["list", "--format", "json"]).expect(0).json()["skipped"].take(),
         false => project.run(&args).json()["diagnostics"].take(),
     };
     let mut codes = Vec::from_iter(column(&found, "code").into_iter().map(str::to_owned));

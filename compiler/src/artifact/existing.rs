@@ -12,7 +12,6 @@ use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::write::STAGING;
-use crate::package::is_remade;
 use crate::source::{bytes, litter};
 use crate::{During, Result, paths, platform};
 
@@ -170,8 +169,11 @@ impl Existing {
             .iter()
             .flat_map(|file| std::iter::once(file.path.as_str()).chain(paths::ancestors(&file.path)));
         let buried = || {
-            let mut precious =
-                changes.foreign.iter().copied().filter(|path| !is_remade(paths::split(path).1, false));
+            let mut precious = changes
+                .foreign
+                .iter()
+                .copied()
+                .filter(|path| !litter::is_remade(paths::split(path).1, false));
             precious.find(|path| paths::ancestors(path).any(|folder| planned(&folder)))
         };
         if let Some(path) = written.find(is_foreign).or_else(buried) {
@@ -205,7 +207,7 @@ impl Existing {
 
 /// Whether nobody needs to hear that `path` lies in an artifact.
 fn is_harmless(path: &str) -> bool {
-    path == ".gitkeep" || path.split('/').any(litter::is_litter)
+    path == ".gitkeep" || litter::is_in_litter(path, false)
 }
 
 /// The files down to `depth` below `start`, and the folders at that depth. Litter is listed, since
@@ -216,7 +218,7 @@ fn list(root: &Path, start: &Path, depth: usize) -> std::io::Result<(Vec<Found>,
     let is_ours = |entry: &DirEntry| {
         let (name, is_top) = (entry.file_name().to_string_lossy(), entry.path().parent() == Some(root));
         !entry.file_type().is_dir()
-            || !(name == STAGING || name == "__pycache__" || (is_top && litter::is_litter(&name)))
+            || !(name == STAGING || name == "__pycache__" || (is_top && litter::is_litter(&name, true)))
     };
     for entry in WalkDir::new(start).min_depth(1).max_depth(depth).into_iter().filter_entry(is_ours) {
         let entry = entry?;

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use agentbake_ir::text::listed;
 use agentbake_ir::{Code, Diagnostic, Owned, Plugin, Project, Server, Setting, Skill, Span};
 
+use super::copies::are_copies;
 use super::identity::Identity;
 
 pub fn check(project: &Project) -> Vec<Diagnostic> {
@@ -39,14 +40,6 @@ fn clashes<T: Copy, K: Eq + Hash>(items: impl Iterator<Item = T>, key: impl Fn(T
     }
     groups.retain(|group| group.len() > 1);
     groups
-}
-
-/// The path in its folder, and the hash, of each of a skill's files.
-fn files<'a>(project: &'a Project, skill: Owned<'a, Skill>) -> impl Iterator<Item = (&'a str, blake3::Hash)> {
-    let files = &skill.plugin.map_or(&project.own, |plugin| &plugin.contents).files;
-    let prefix = if skill.item.folder.is_empty() { String::new() } else { format!("{}/", skill.item.folder) };
-    let rest = &files[files.partition_point(|file| file.path < prefix)..];
-    rest.iter().map_while(move |file| Some((file.path.strip_prefix(&prefix)?, file.hash)))
 }
 
 /// Model providers and people alike take `a-b` for `a_b`.
@@ -85,12 +78,12 @@ impl<'a> Conflicts<'a> {
         self.found.push(fault);
     }
 
-    fn skills(&mut self, project: &Project, skills: Vec<Owned<'a, Skill>>) {
+    fn skills(&mut self, project: &'a Project, skills: Vec<Owned<'a, Skill>>) {
         let message = format!("{} skills are named `{}`", number(skills.len()), skills[0].item.name.value);
         let mut fault = Diagnostic::new(Code::DuplicateSkill, message);
         // A duplicate plugin is settled first, and by its own bytes.
         fault.settles_safely = skills.iter().all(|skill| self.dropped_plugin(skill.plugin).is_none())
-            && skills[1..].iter().all(|skill| files(project, *skill).eq(files(project, skills[0])));
+            && skills[1..].iter().all(|skill| are_copies(project, *skill, skills[0]));
         let kept = skills
             .iter()
             .find(|skill| self.dropped_plugin(skill.plugin).is_none())

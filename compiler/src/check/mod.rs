@@ -1,6 +1,7 @@
 //! Faults that no single file shows. The checks see only the IR, whatever format it came from.
 
 mod conflicts;
+mod copies;
 mod identity;
 mod names;
 mod tools;

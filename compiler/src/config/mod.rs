@@ -16,11 +16,14 @@ use crate::{limits, paths, source, suggest};
 
 pub const FILE: &str = "agentbake.toml";
 
-pub const KEYS: [&str; 10] = [
+pub const BAKE_IGNORED: &str = "bake-ignored";
+
+pub const KEYS: [&str; 11] = [
     "name",
     "backends",
     "out",
     "exclude",
+    BAKE_IGNORED,
     "include-skills",
     "tool-budget",
     "plugins",
@@ -41,6 +44,8 @@ pub struct Config {
     pub out: Option<Spanned<String>>,
     /// Normalised project paths.
     pub exclude: Vec<Spanned<String>>,
+    /// The project paths to bake although git ignores them, normalised too.
+    pub bake_ignored: Vec<Spanned<String>>,
     pub include_skills: bool,
     pub tool_budget: u32,
     pub plugins: BTreeMap<String, PluginConfig>,
@@ -50,6 +55,7 @@ pub struct Config {
     pub lints: BTreeMap<Code, Level>,
 }
 
+/// Its lists of skills and servers are sorted by name.
 #[derive(Debug)]
 pub struct PluginConfig {
     pub key: Span,
@@ -83,6 +89,7 @@ impl Default for Config {
             backends: Backend::ALL.to_vec(),
             out: None,
             exclude: Vec::new(),
+            bake_ignored: Vec::new(),
             include_skills: true,
             tool_budget: 64,
             plugins: BTreeMap::new(),
@@ -112,6 +119,10 @@ impl Config {
         Some(config)
     }
 
+    pub(crate) fn named_ignored(&self) -> Vec<&str> {
+        self.bake_ignored.iter().map(|path| path.value.as_str()).collect()
+    }
+
     fn set(&mut self, (key, node): &Member, fields: &mut Fields) {
         let name = key.value.as_str();
         match name {
@@ -123,10 +134,8 @@ impl Config {
             }
             "backends" => self.backends = backends(node, fields),
             "out" => self.out = fields.text(name, node),
-            "exclude" => {
-                self.exclude =
-                    fields.texts(name, node).iter().filter_map(|path| excluded(path, fields)).collect()
-            }
+            "exclude" => self.exclude = project_paths(name, node, fields),
+            BAKE_IGNORED => self.bake_ignored = project_paths(name, node, fields),
             "include-skills" => self.include_skills = fields.flag(name, node).unwrap_or(true),
             "tool-budget" => match node.value {
                 Value::Number(count) if count >= 0.0 && count.fract() == 0.0 => {
@@ -200,17 +209,18 @@ fn backends(node: &Node, fields: &mut Fields) -> Vec<Backend> {
     names.iter().filter_map(backend).collect()
 }
 
-fn excluded(path: &Spanned<String>, fields: &mut Fields) -> Option<Spanned<String>> {
-    let normal = paths::normalize(&path.value).filter(|path| !path.is_empty());
-    if normal.is_none() {
-        fields.fault(
-            &path.span,
-            "`exclude` takes paths inside the project",
-            "",
-            "write it like `plugins/old`",
-        );
-    }
-    Some(path.span.with(normal?))
+fn project_paths(key: &str, node: &Node, fields: &mut Fields) -> Vec<Spanned<String>> {
+    let example = if key == BAKE_IGNORED { "plugins/acme/dist" } else { "plugins/old" };
+    let written = fields.texts(key, node);
+    let normalize = |path: &Spanned<String>| {
+        let normal = paths::normalize(&path.value).filter(|path| !path.is_empty());
+        if normal.is_none() {
+            let message = format!("`{key}` takes paths inside the project");
+            fields.fault(&path.span, message, "", format!("write it like `{example}`"));
+        }
+        Some(path.span.with(normal?))
+    };
+    written.iter().filter_map(normalize).collect()
 }
 
 fn plugin(key: Span, members: &[Member], fields: &mut Fields) -> PluginConfig {
@@ -235,6 +245,9 @@ fn plugin(key: Span, members: &[Member], fields: &mut Fields) -> PluginConfig {
             _ => unknown_in_table(member, &PLUGIN_KEYS, fields),
         }
     }
+    config.exclude_skills.sort_by(|a, b| a.value.cmp(&b.value));
+    config.exclude_servers.sort_by(|a, b| a.value.cmp(&b.value));
+    config.rename_skills.sort_by(|a, b| a.0.value.cmp(&b.0.value));
     config
 }
 

@@ -20,6 +20,11 @@ pub fn schema() -> Value {
         ("backends", "The frameworks to emit wiring for.", backends),
         ("out", "The artifact's folder, from the project's.", json!({"type": "string", "default": "baked"})),
         ("exclude", "Paths in the project that are never read. Not patterns.", texts()),
+        (
+            super::BAKE_IGNORED,
+            "Paths in skills and plugins to bake although a `.gitignore` singles them out. Not patterns.",
+            texts(),
+        ),
         ("include-skills", "False leaves out every skill.", flag(true)),
         (
             "tool-budget",

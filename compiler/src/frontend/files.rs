@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use agentbake_ir::{Anchor, Contents, Diagnostic, Severity};
+use agentbake_ir::{Anchor, Code, Contents, Diagnostic, Severity};
 use rayon::prelude::*;
 
 use super::data;
+use super::left_out;
 use super::scope::Scope;
 use crate::findings::Findings;
 use crate::paths;
@@ -70,6 +71,7 @@ pub fn gather(
         tree.entries.par_iter().filter(is_wanted).map(|entry| (entry, read(entry))).collect();
 
     let mut faults: Vec<_> = tree.refused.iter().map(|(path, fault)| (path, fault.clone())).collect();
+    let listed: BTreeSet<String> = findings.skipped.iter().map(|skipped| skipped.path.clone()).collect();
     for (entry, baked) in entries {
         match (baked, entry.file().cloned()) {
             (Ok(Some(advice)), Some(mut file)) => {
@@ -77,7 +79,17 @@ pub fn gather(
                 file.executable |= runs(&file.path);
                 contents.files.push(file);
             }
-            (Ok(_), file) => contents.withheld.extend(file),
+            (Ok(_), file) => {
+                contents.withheld.extend(file);
+                let shown = tree.shown(&entry.path);
+                if !declarations.contains(&entry.path)
+                    && !is_in_skipped_skill(&entry.path)
+                    && !listed.contains(&shown)
+                {
+                    let reason = "it lists MCP servers, which may hold credentials; a sample is baked from a folder inside its skill, such as `assets/`";
+                    findings.skip(shown, Code::NotBaked, reason);
+                }
+            }
             (Err(fault), _) => faults.push((&entry.path, fault)),
         }
     }
@@ -89,6 +101,11 @@ pub fn gather(
         faults.into_iter().filter(|(path, _)| !is_in_skipped_skill(path) && !declarations.contains(*path))
     {
         scope.reject(findings, &tree.shown(path), "a file", vec![fault]);
+    }
+    // A folder with nothing else in it is still an empty project.
+    if scope.plugin.is_some() || !skills.is_empty() {
+        let items = tree.left_out.iter().filter(|it| !is_in_skipped_skill(&it.path));
+        left_out::report(tree, items, &scope.config.named_ignored(), "baked", findings);
     }
     let severity = if scope.is_package { Severity::Warning } else { Severity::Error };
     findings.diagnostics.extend(tree.case_collisions().into_iter().map(|fault| fault.severity(severity)));

@@ -8,6 +8,8 @@ mod data;
 mod declaration;
 mod files;
 mod folder;
+pub mod ignored;
+pub mod left_out;
 mod overlay;
 mod plugin;
 mod scope;
@@ -28,7 +30,8 @@ pub use self::values::Dialect;
 use crate::Options;
 use crate::config::{self, Config};
 use crate::findings::Findings;
-use crate::source::{self, Disk, Tree};
+use crate::source::gitignore::IgnoreFile;
+use crate::source::{self, Disk, GITIGNORE, Tree};
 
 const PLUGIN_FOLDERS: [&str; 2] = ["plugins", "agent-plugins"];
 /// The folders of a project that are read.
@@ -74,6 +77,8 @@ pub struct Roster {
     pub servers: BTreeSet<String>,
     /// Some of it was not read, so it may declare more.
     pub partial: bool,
+    /// Its skills are all known, even if it is `partial`.
+    pub has_skills: bool,
 }
 
 /// Everything that the frontend learns.
@@ -100,6 +105,7 @@ impl Survey {
             merged.skills.extend(roster.skills);
             merged.servers.extend(roster.servers);
             merged.partial |= roster.partial;
+            merged.has_skills |= roster.has_skills;
         }
     }
 }
@@ -115,8 +121,8 @@ impl Frontend<'_> {
     pub fn read(self, folder: &Path, names: &[String], subject: Subject, findings: &mut Findings) -> Survey {
         match subject {
             Subject::Project => self.project(folder, names, findings),
-            Subject::Plugin => self.plugin(folder, "", findings),
-            Subject::Skill => self.own(Tree::of_package(self.disk, folder, ""), "", findings),
+            Subject::Plugin => self.plugin(folder, "", &[], findings),
+            Subject::Skill => self.own(Tree::of_package(self.disk, folder, ""), "", &[], findings),
         }
     }
 
@@ -135,14 +141,23 @@ impl Frontend<'_> {
         }
         let overlay = self.options.overlay.as_ref();
         overlay.inspect(|overlay| overlay.join(&mut folders, self.config));
+        let mut read_ignore_file = |folder: &str| {
+            let path = crate::paths::join(folder, GITIGNORE);
+            IgnoreFile::read(&project.join(&path), &path).map_err(|fault| findings.report(fault)).ok()?
+        };
+        let ignore_files: Vec<IgnoreFile> =
+            PLUGIN_FOLDERS.into_iter().chain([""]).filter_map(&mut read_ignore_file).collect();
+        let above = |folder: &str| -> Vec<&IgnoreFile> {
+            ignore_files.iter().filter(|file| crate::paths::is_within(folder, file.folder())).collect()
+        };
         let read_plugin = |folder: &String| {
             let mut findings = Findings::default();
             let staged = overlay.filter(|overlay| overlay.folder == *folder);
             let root = staged.map_or_else(|| project.join(folder), |overlay| overlay.root.clone());
-            (self.plugin(&root, folder, &mut findings), findings)
+            (self.plugin(&root, folder, &above(folder), &mut findings), findings)
         };
         let (mut survey, plugins) = rayon::join(
-            || self.own(Tree::of_project(self.disk, project), "skills", findings),
+            || self.own(Tree::of_project(self.disk, project), "skills", &above(""), findings),
             || folders.par_iter().map(read_plugin).collect::<Vec<_>>(),
         );
         for (plugin, found) in plugins {
@@ -153,11 +168,22 @@ impl Frontend<'_> {
         survey
     }
 
+    /// `tree` without what git ignores. `outer` are the project's `.gitignore` files above it.
+    fn sifted<'t>(self, mut tree: Tree<'t>, outer: &[&IgnoreFile]) -> Result<Tree<'t>, Diagnostic> {
+        ignored::sift(&mut tree, outer, &self.config.named_ignored()).map(|()| tree)
+    }
+
     /// The project's own skills, which lie below `skills`, and its own servers.
-    fn own(self, tree: Result<Tree<'_>, Diagnostic>, skills: &str, findings: &mut Findings) -> Survey {
+    fn own(
+        self,
+        tree: Result<Tree<'_>, Diagnostic>,
+        skills: &str,
+        outer: &[&IgnoreFile],
+        findings: &mut Findings,
+    ) -> Survey {
         let mut survey = Survey::default();
         let mut roster = Roster { partial: true, ..Roster::default() };
-        match tree {
+        match tree.and_then(|tree| self.sifted(tree, outer)) {
             Ok(tree) => {
                 let scope = Scope { tree: &tree, config: self.config, plugin: None, is_package: false };
                 let layout = folder::layout(&scope, skills, findings);

@@ -5,8 +5,9 @@ use std::path::Path;
 use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Span, Spanned, digest};
 
 use super::scope::{Layout, Scope};
-use super::{Frontend, Roster, Survey, agent_plugins, files, folder, skill, vendor};
+use super::{Frontend, Roster, Survey, agent_plugins, files, folder, left_out, skill, vendor};
 use crate::findings::Findings;
+use crate::source::gitignore::IgnoreFile;
 use crate::source::{self, Tree};
 use crate::syntax::Node;
 use crate::syntax::json::{self, Grammar};
@@ -34,21 +35,30 @@ const NOT_WIRED: [(&str, &str); 8] = [
 
 impl Frontend<'_> {
     /// Reads the plugin at `root`, which the project knows as `folder`.
-    pub(super) fn plugin(self, root: &Path, folder: &str, findings: &mut Findings) -> Survey {
+    pub(super) fn plugin(
+        self,
+        root: &Path,
+        folder: &str,
+        outer: &[&IgnoreFile],
+        findings: &mut Findings,
+    ) -> Survey {
         let mut survey = Survey::default();
         let unread = || Roster { partial: true, ..Roster::default() };
-        let opened =
-            Tree::of_package(self.disk, root, folder).map_err(|fault| vec![fault]).and_then(|tree| {
-                survey.sources.clone_from(&tree.homes);
-                Ok((manifest(&tree, findings)?, tree))
-            });
-        let (manifest, tree) = match opened {
+        let tree = Tree::of_package(self.disk, root, folder).and_then(|tree| self.sifted(tree, outer));
+        survey.sources.extend(tree.iter().flat_map(|tree| tree.homes.iter().cloned()));
+        let opened = tree.as_ref().map_err(|fault| vec![fault.clone()]);
+        let (manifest, tree) = match opened.and_then(|tree| Ok((manifest(tree, findings)?, tree))) {
             Ok((Some(manifest), tree)) => (manifest, tree),
-            Ok((None, _)) => return survey,
+            Ok((None, tree)) => {
+                let private = tree.left_out.iter().filter(|it| it.is_private());
+                left_out::report(tree, private, &self.config.named_ignored(), "baked", findings);
+                return survey;
+            }
             Err(faults) => {
                 // The folder's name is the best guess at the name that `agentbake.toml` uses.
                 let name = paths::split(folder).1;
-                survey.rosters.insert(Some(name.to_owned()), unread());
+                let roster = tree.as_ref().map_or_else(|_| unread(), |tree| self.guess_roster(tree, name));
+                survey.rosters.insert(Some(name.to_owned()), roster);
                 match self.config.plugins.get(name) {
                     Some(settings) if !settings.enabled => disabled(findings, folder, name),
                     _ if self.options.keep_going => {
@@ -62,22 +72,22 @@ impl Frontend<'_> {
 
         let name = manifest.name.value.as_str();
         let scope = Scope {
-            tree: &tree,
+            tree,
             config: self.config,
             plugin: Some(name),
             is_package: manifest.format != Format::Folder,
         };
-        if scope.settings().is_some_and(|settings| !settings.enabled) {
-            *findings = Findings::default();
-            disabled(findings, folder, name);
-            survey.rosters.insert(Some(name.to_owned()), unread());
-            return survey;
-        }
         let mut layout = match manifest.format {
             Format::AgentPlugins => agent_plugins::layout(&scope, findings),
             Format::Folder => folder::plugin_layout(&scope, findings),
             _ => vendor::layout(&scope, &manifest.documents, findings),
         };
+        if scope.settings().is_some_and(|settings| !settings.enabled) {
+            *findings = Findings::default();
+            disabled(findings, folder, name);
+            survey.rosters.insert(Some(name.to_owned()), scope.roster(&layout));
+            return survey;
+        }
         for (_, Node { span, .. }) in &manifest.documents {
             let path = span.path()[folder.len()..].trim_start_matches('/');
             if files::mentions_servers(span.text().as_bytes()) {
@@ -87,7 +97,7 @@ impl Frontend<'_> {
             }
         }
         if scope.is_package {
-            list_not_wired(&tree, &layout, findings);
+            list_not_wired(tree, &layout, findings);
             if layout.servers.is_empty() && !layout.partial {
                 folder::list_leftovers(&scope, &mut layout, findings);
             }
@@ -106,6 +116,13 @@ impl Frontend<'_> {
             name: manifest.name,
         });
         survey
+    }
+
+    /// The skills that a plugin with a rejected manifest may turn out to have.
+    fn guess_roster(self, tree: &Tree<'_>, name: &str) -> Roster {
+        let scope = Scope { tree, config: self.config, plugin: Some(name), is_package: true };
+        let skills = [skill::search(tree, ""), skill::search(tree, "skills")].concat();
+        scope.roster(&Layout { skills, rules: skill::Rules::Lenient, partial: true, ..Layout::default() })
     }
 }
 

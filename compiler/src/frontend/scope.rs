@@ -46,7 +46,8 @@ impl Scope<'_> {
 
     /// Whether one of the plugin's lists in `agentbake.toml` has `name`.
     pub fn lists(&self, list: fn(&PluginConfig) -> &Vec<Spanned<String>>, name: &str) -> bool {
-        self.settings().is_some_and(|settings| list(settings).iter().any(|listed| listed.value == name))
+        self.settings()
+            .is_some_and(|settings| list(settings).binary_search_by(|it| (*it.value).cmp(name)).is_ok())
     }
 
     /// Reports the faults that keep `what` ("skill `pdf`") at `path` out of the artifact.
@@ -58,9 +59,24 @@ impl Scope<'_> {
         }
     }
 
+    /// The names in a plugin that is not wired. Its faults are nobody's concern.
+    pub fn roster(&self, layout: &Layout<'_>) -> Roster {
+        let names = |folder: &String| skill::read(self, folder, layout.rules, &mut Findings::default()).names;
+        let is_asked = !self.config.skills.is_empty()
+            || self
+                .settings()
+                .is_some_and(|it| !it.exclude_skills.is_empty() || !it.rename_skills.is_empty());
+        Roster {
+            skills: layout.skills.par_iter().filter(|_| is_asked).flat_map_iter(names).collect(),
+            servers: layout.servers.iter().map(|server| server.name.value.clone()).collect(),
+            partial: layout.partial,
+            has_skills: true,
+        }
+    }
+
     pub fn read(&self, layout: Layout<'_>, findings: &mut Findings) -> (Contents, Roster) {
         let mut contents = Contents::default();
-        let mut roster = Roster { partial: layout.partial, ..Roster::default() };
+        let mut roster = Roster { partial: layout.partial, has_skills: true, ..Roster::default() };
 
         let read_skill = |folder: &String| {
             let mut findings = Findings::default();

@@ -96,9 +96,10 @@ pub fn read(scope: &Scope<'_>, folder: &str, rules: Rules, findings: &mut Findin
         .and_then(|front| lower(&front, folder, &folder_name, rules, &mut advice));
 
     let name = skill.as_ref().map_or(folder_name, |skill| skill.name.value.to_string());
-    let renamed = scope
-        .settings()
-        .and_then(|settings| settings.rename_skills.iter().find(|(old, _)| old.value == name));
+    let renamed = scope.settings().and_then(|settings| {
+        let index = settings.rename_skills.binary_search_by(|(old, _)| old.value.cmp(&name)).ok()?;
+        Some(&settings.rename_skills[index])
+    });
     let mut reading = Reading { names: vec![name.clone()], skill: None };
     if !scope.config.include_skills {
         findings.skip(

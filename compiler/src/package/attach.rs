@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 
 use super::installed::folder_of;
 use super::listing::{Limits, over, quoted};
-use super::origin::{upload, zip};
+use super::origin::{sieve, upload, zip};
 use super::review::empty_package;
 use super::{Failure, Kind, Outcome};
 use crate::frontend::identify;
@@ -82,9 +82,12 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
         .and_then(|()| std::fs::create_dir(&project))
         .and_then(|()| std::fs::create_dir(project.join(folder_of(""))))
         .during("create", &project)?;
-    let mut plugins = Vec::new();
+    let (mut plugins, mut warnings) = (Vec::new(), Vec::new());
     for number in 1..=count {
         let metadata = stage(line(&mut request, &format!("plugin {number}"))?, &project, &plugins)?;
+        let folder = folder_of(&metadata.name);
+        let sifted = sieve::sift(&project.join(&folder), &folder, &Default::default(), None)?;
+        warnings.extend(sifted.warnings.into_iter().map(|warning| Diagnostic { help: None, ..warning }));
         plugins.push(metadata);
     }
 
@@ -114,7 +117,8 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
     plan.iter_mut().for_each(|file| file.executable = false);
     artifact::write_new(&work.join("artifact"), &plan)?;
     std::fs::remove_dir_all(&project).during("remove", &project)?;
-    Ok(Attached { plugins, warnings: compilation.diagnostics })
+    warnings.extend(compilation.diagnostics);
+    Ok(Attached { plugins, warnings })
 }
 
 fn line<T: serde::de::DeserializeOwned>(request: &mut impl BufRead, what: &str) -> Outcome<T> {

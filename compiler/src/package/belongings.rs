@@ -7,7 +7,8 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use super::{Kind, Outcome};
-use crate::source::litter;
+use crate::source::litter::{self, is_remade};
+use crate::source::stores;
 use crate::{During, paths};
 
 /// The paths below `root`, such as a `.env` or a `.git`, without what a tool would simply make again.
@@ -20,10 +21,18 @@ pub fn belongings(root: &Path) -> Outcome<Vec<PathBuf>> {
     while let Some(entry) = walk.next() {
         let entry = entry.map_err(io::Error::from).during("read", root)?;
         let (name, is_folder) = (entry.file_name().to_string_lossy(), entry.file_type().is_dir());
-        let is_disposable = if entry.path().join(litter::VIRTUAL_ENVIRONMENT_MARK).exists() {
+        let is_disposable = if litter::is_virtual_environment(entry.path()) {
             is_folder && is_only_environment(entry.path())
-        } else if litter::is_litter(&name) {
+        } else if litter::is_litter(&name, is_folder) {
             is_remade(&name, is_folder)
+        } else if entry
+            .path()
+            .strip_prefix(root)
+            .ok()
+            .and_then(paths::portable)
+            .is_some_and(|it| stores::is_store(&it))
+        {
+            false
         } else {
             continue;
         };
@@ -41,7 +50,10 @@ pub fn belongings(root: &Path) -> Outcome<Vec<PathBuf>> {
 pub fn carry_over(old: &Path, new: &Path) -> Outcome<()> {
     for path in belongings(old)? {
         let (from, to) = (old.join(&path), new.join(&path));
-        if to.symlink_metadata().is_ok() || to.ancestors().any(Path::is_file) {
+        // A package that version 0.1.0 locked may bring such a file itself.
+        if from.is_file() && fs::read(&to).is_ok_and(|new| fs::read(&from).is_ok_and(|old| old == new)) {
+            continue;
+        } else if to.symlink_metadata().is_ok() || to.ancestors().any(Path::is_file) {
             return Err(Kind::Conflict.because(format_args!(
                 "`{}` holds something of yours, and the new package needs its place; move it out first",
                 from.display()
@@ -61,18 +73,6 @@ fn carry(from: &Path, to: &Path) -> io::Result<()> {
     from.read_dir()?
         .try_for_each(|entry| entry.and_then(|entry| carry(&entry.path(), &to.join(entry.file_name()))))?;
     fs::set_permissions(to, from.metadata()?.permissions())
-}
-
-/// Whether a tool or the system makes this again by itself, so that nothing is lost with it.
-pub(crate) fn is_remade(name: &str, is_folder: bool) -> bool {
-    let name = name.to_ascii_lowercase();
-    if is_folder {
-        let caches = [".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__"];
-        return caches.iter().chain(&[".nox", ".tox", "__macosx"]).any(|known| *known == name);
-    }
-    [".ds_store", "desktop.ini", "thumbs.db"].contains(&name.as_str())
-        || name.starts_with("._")
-        || [".pyc", ":zone.identifier"].iter().any(|end| name.ends_with(end))
 }
 
 /// Whether making the virtual environment in `folder`, or installing into it, wrote every file there.

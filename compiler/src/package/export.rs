@@ -30,7 +30,7 @@ struct Subject {
 pub fn export(workspace: &Workspace, name: Option<&str>, out: Option<&Path>) -> Outcome<Archive> {
     let temporary = tempfile::tempdir().during("create", &std::env::temp_dir())?;
     let Subject { name: written, mut manifest, contents, skipped } = match name {
-        Some(name) => plugin(workspace, name, temporary.path())?,
+        Some(name) => plugin(workspace, name)?,
         None => own(&workspace.project)?,
     };
     let package = package_name(&written);
@@ -91,10 +91,10 @@ fn own(project: &Path) -> Outcome<Subject> {
     })
 }
 
-/// `blank` is an empty folder.
-fn plugin(workspace: &Workspace, name: &str, blank: &Path) -> Outcome<Subject> {
+fn plugin(workspace: &Workspace, name: &str) -> Outcome<Subject> {
     let (installed, root) = workspace.find_present(name)?;
-    let overlay = Overlay { root, folder: installed.folder, enable: None };
+    let bare = pack::bare_project(workspace, &installed.folder)?;
+    let (blank, overlay) = (bare.path(), Overlay { root, folder: installed.folder, enable: None });
     // A server that wants a variable is still exported, without it, so every variable is allowed.
     let mut review = Review::of(blank, &overlay)?;
     let mut editor = Editor::open(blank)?;

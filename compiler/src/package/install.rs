@@ -1,11 +1,13 @@
 //! Installing, updating, restoring, removing and switching plugins.
 
+use agentbake_backends::diff;
 use agentbake_ir::{Diagnostic, Plugin, Skipped};
 
 use super::belongings::{belongings, carry_over};
 use super::installed::{Installed, State, folder_of};
 use super::listing::Progress;
 use super::lock::{Entry, Source};
+use super::origin::sieve::{self, Sifted};
 use super::origin::{Origin, upload};
 use super::review::{Review, empty_package};
 use super::workspace::{Journal, Scratch, Workspace};
@@ -31,6 +33,8 @@ pub struct Installation {
     pub skipped: Vec<Skipped>,
     /// How many errors the project has that are none of the package's doing.
     pub other_errors: usize,
+    /// What it can run, reach or read that the package before it could not.
+    pub widening: Vec<diff::Change>,
 }
 
 /// A package that is staged and named.
@@ -40,6 +44,7 @@ struct Candidate {
     overlay: Overlay,
     source: Source,
     enabled: Option<bool>,
+    sifted: Sifted,
 }
 
 impl Workspace {
@@ -49,18 +54,21 @@ impl Workspace {
         force: bool,
         progress: &dyn Progress,
     ) -> Outcome<Installation> {
-        let candidate = self.stage(origin, None, progress)?;
+        let candidate = self.stage(origin, None, None, progress)?;
         let (name, folder) = (&candidate.name, &candidate.overlay.folder);
         let target = self.project.join(folder);
-        if target.symlink_metadata().is_ok() && !force {
-            return Err(
-                Kind::Conflict.because(format_args!("`{folder}` is there already; `--force` replaces it"))
-            );
+        let plugins = self.plugins()?;
+        let old = plugins.iter().find(|plugin| plugin.folder == *folder);
+        let is_missing = old.is_some_and(|old| self.state(old) == State::Missing);
+        if target.symlink_metadata().is_ok() && !is_missing && !force {
+            let widening = old.map(|old| self.widening(old, &candidate.overlay, progress)).transpose()?;
+            let refusal =
+                Kind::Conflict.because(format_args!("`{folder}` is there already; `--force` replaces it"));
+            return Err(Failure { changes: widening.unwrap_or_default(), ..refusal });
         }
         let is_namesake =
             |other: &Installed| other.name.eq_ignore_ascii_case(name) && other.folder != *folder;
-        if let Some(Installed { folder: other, .. }) =
-            self.plugins()?.into_iter().find(|it| is_namesake(it) && it.enabled)
+        if let Some(Installed { folder: other, .. }) = plugins.iter().find(|it| is_namesake(it) && it.enabled)
         {
             return Err(Kind::Conflict.because(format_args!(
                 "the plugin in `{other}` is named `{name}` too; remove it, or list its folder under `exclude` in agentbake.toml"
@@ -79,7 +87,10 @@ impl Workspace {
             // It stays out of the lock too, which would promise a copy that does not exist.
             return Ok(Installation { change: Change::Unchanged, ..installation });
         }
-        self.put(candidate, installation)
+        match old {
+            Some(old) => self.replace(old, candidate, installation, force, progress),
+            None => self.put(candidate, installation),
+        }
     }
 
     /// Moves a locked plugin on to what its source holds now, or holds at `rev`.
@@ -90,8 +101,12 @@ impl Workspace {
         force: bool,
         progress: &dyn Progress,
     ) -> Outcome<Installation> {
-        let state = self.replaceable(plugin, force)?;
-        let (mut origin, locked) = self.origin(plugin)?;
+        let state = self.state(plugin);
+        let losing = spare(plugin, state, force).err();
+        let (mut origin, locked) = match self.origin(plugin) {
+            Err(failure) => return Err(losing.unwrap_or(failure)),
+            Ok(known) => known,
+        };
         let mut source = locked.source.clone();
         match (&mut origin, &mut source, new_rev) {
             (_, _, None) => {}
@@ -103,18 +118,44 @@ impl Workspace {
                     .because(format_args!("`{}` is not from git, so it has no revisions", plugin.name)));
             }
         }
-        let mut candidate = self.stage(&origin, Some(&plugin.name), progress)?;
+        let mut candidate = self.stage(&origin, Some(&plugin.name), None, progress)?;
         if let (Source::Git { commit, .. }, Source::Git { commit: fetched, .. }) =
             (&mut source, &candidate.source)
         {
             commit.clone_from(fetched);
         }
         candidate.source = source;
+        if let Some(refusal) = losing {
+            // The `--force` that it asks for takes these changes too.
+            return Err(Failure { changes: self.widening(plugin, &candidate.overlay, progress)?, ..refusal });
+        }
         let installation = self.judge(&candidate, false)?;
         if state == State::Locked && installation.entry == locked {
             return Ok(Installation { change: Change::Unchanged, ..installation });
         }
-        self.put(candidate, installation)
+        self.replace(plugin, candidate, installation, force, progress)
+    }
+
+    /// [`Self::put`], unless the package reaches further than `old` did and `force` is not set.
+    fn replace(
+        &mut self,
+        old: &Installed,
+        candidate: Candidate,
+        mut installation: Installation,
+        force: bool,
+        progress: &dyn Progress,
+    ) -> Outcome<Installation> {
+        if old.lock.as_ref().is_none_or(|locked| locked.digest != installation.entry.digest) {
+            installation.widening = self.widening(old, &candidate.overlay, progress)?;
+        }
+        if force || installation.widening.is_empty() {
+            return self.put(candidate, installation);
+        }
+        let refusal = Kind::Conflict.because(format_args!(
+            "the new `{}` would run, reach or read something else, so nothing was changed; if you trust these changes, add `--force`",
+            old.name
+        ));
+        Err(Failure { changes: installation.widening, ..refusal })
     }
 
     /// Makes a plugin's folder hold what the lock says. `None` if it does already.
@@ -124,17 +165,15 @@ impl Workspace {
         force: bool,
         progress: &dyn Progress,
     ) -> Outcome<Option<Installation>> {
-        if self.replaceable(plugin, force)? == State::Locked {
+        if spare(plugin, self.state(plugin), force)? == State::Locked {
             return Ok(None);
         }
-        let (mut origin, locked) = self.origin(plugin)?;
-        if let (Origin::Git { rev, .. }, Source::Git { commit, .. }) = (&mut origin, &locked.source) {
-            *rev = Some(commit.clone());
-        }
-        let candidate = self.stage(&origin, Some(&plugin.name), progress)?;
+        let (latest, locked) = self.origin(plugin)?;
+        let origin = locked.origin(&self.project).unwrap_or(latest);
+        let candidate = self.stage(&origin, Some(&plugin.name), Some(&locked.digest), progress)?;
         // Until every plugin is restored, one may clash with another's outdated package.
         let installation = self.judge(&candidate, true)?;
-        if installation.entry.digest != locked.digest {
+        if installation.entry.digest != locked.digest && !candidate.sifted.is_as_locked {
             return Err(Kind::Invalid.because(format_args!(
                 "`{}` no longer holds the package that is locked; `agentbake plugins update {}` takes what it holds now",
                 locked.source, plugin.name
@@ -147,7 +186,7 @@ impl Workspace {
     pub fn remove(&mut self, plugin: &Installed, force: bool) -> Outcome<()> {
         let root = self.project.join(&plugin.folder);
         if !force && !root.is_symlink() {
-            self.replaceable(plugin, force)?;
+            spare(plugin, self.state(plugin), force)?;
             if let Some(path) = belongings(&root)?.first() {
                 return Err(would_lose(
                     plugin,
@@ -184,16 +223,6 @@ impl Workspace {
         self.write_enabled(&plugin.name, enabled)
     }
 
-    fn replaceable(&self, plugin: &Installed, force: bool) -> Outcome<State> {
-        match self.state(plugin) {
-            State::Edited if !force => Err(would_lose(plugin, "differs from the package that was installed")),
-            State::Unlocked if !force => {
-                Err(would_lose(plugin, "is not in agentbake.lock, so this may be its only copy"))
-            }
-            state => Ok(state),
-        }
-    }
-
     fn origin(&self, plugin: &Installed) -> Outcome<(Origin, Entry)> {
         let known =
             plugin.lock.clone().and_then(|entry| Some((Origin::of(&entry.source, &self.project)?, entry)));
@@ -205,7 +234,14 @@ impl Workspace {
         })
     }
 
-    fn stage(&self, origin: &Origin, expected: Option<&str>, progress: &dyn Progress) -> Outcome<Candidate> {
+    /// `locked` is the digest of a package that is being restored.
+    fn stage(
+        &self,
+        origin: &Origin,
+        expected: Option<&str>,
+        locked: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Outcome<Candidate> {
         let scratch = self.scratch()?;
         let root = scratch.incoming();
         let staged = origin.stage(&root, &self.project, progress)?;
@@ -222,6 +258,7 @@ impl Workspace {
         let enable = (staged.enabled == Some(true)).then(|| name.clone());
         let overlay = Overlay { root, folder: folder_of(&name), enable };
         Ok(Candidate {
+            sifted: sieve::sift(&overlay.root, &overlay.folder, &self.config()?, locked)?,
             source: origin.source(&self.project, &staged)?,
             enabled: staged.enabled,
             scratch,
@@ -251,7 +288,7 @@ impl Workspace {
         let entry = Entry {
             source: candidate.source.clone(),
             version: plugin.version.clone(),
-            digest: self.whole_digest(&plugin, overlay)?,
+            digest: self.whole_digest(&plugin, &review.skipped, overlay)?,
             replaced: Vec::new(),
         };
         let present = self.project.join(&overlay.folder).symlink_metadata().is_ok();
@@ -260,9 +297,10 @@ impl Workspace {
             plugin,
             enabled,
             entry: entry.succeeding(self.lock.plugins.get(&candidate.name)),
-            warnings: review.diagnostics,
-            skipped: review.skipped,
+            warnings: [&candidate.sifted.warnings[..], &review.diagnostics].concat(),
+            skipped: [&candidate.sifted.skipped[..], &review.skipped].concat(),
             other_errors: review.other_errors,
+            widening: Vec::new(),
         })
     }
 
@@ -271,6 +309,17 @@ impl Workspace {
         carry_over(&self.project.join(&folder), &root)?;
         self.commit(scratch, &Journal { name, folder, entry: Some(installation.entry.clone()), enabled })?;
         Ok(installation)
+    }
+}
+
+/// Refuses a folder that could not be restored, unless `force` is set.
+fn spare(plugin: &Installed, state: State, force: bool) -> Outcome<State> {
+    match state {
+        State::Edited if !force => Err(would_lose(plugin, "differs from the package that was installed")),
+        State::Unlocked if !force => {
+            Err(would_lose(plugin, "is not in agentbake.lock, so this may be its only copy"))
+        }
+        state => Ok(state),
     }
 }
 

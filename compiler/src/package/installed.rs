@@ -55,7 +55,12 @@ impl State {
         match Contents::read(root, folder) {
             // Git leaves a folder behind for the sake of a cache or a `.env`.
             Ok(contents) if contents.files.is_empty() => Self::Missing,
-            Ok(contents) => Self::of_digest(&contents.digest, entry),
+            Ok(contents) => match Self::of_digest(&contents.digest, entry) {
+                Self::Edited => {
+                    Contents::first_digest(root).map_or(Self::Edited, |it| Self::of_digest(&it, entry))
+                }
+                state => state,
+            },
             Err(_) if root.symlink_metadata().is_err() => Self::Missing,
             Err(_) => Self::Edited,
         }
@@ -81,8 +86,16 @@ pub(super) struct Contents {
 impl Contents {
     /// Fails if any part cannot be read, for the digest would not cover that.
     pub fn read(root: &Path, folder: &str) -> Result<Self, Vec<Diagnostic>> {
-        let disk = Disk::new(Vec::new(), 0);
-        let tree = Tree::of_package(&disk, root, folder).map_err(|fault| vec![fault])?;
+        Self::read_from(&Disk::new(Vec::new(), 0), root, folder)
+    }
+
+    /// The digest that version 0.1.0 would have locked. It covers credential stores too.
+    pub fn first_digest(root: &Path) -> Option<String> {
+        Self::read_from(&Disk::of_first_release(), root, "").ok().map(|contents| contents.digest)
+    }
+
+    fn read_from(disk: &Disk, root: &Path, folder: &str) -> Result<Self, Vec<Diagnostic>> {
+        let tree = Tree::of_package(disk, root, folder).map_err(|fault| vec![fault])?;
         let mut faults: Vec<_> = tree.entries.par_iter().filter_map(|entry| tree.read(entry).err()).collect();
         faults.extend(tree.refused.iter().map(|(_, fault)| fault.clone()));
         let files: Vec<File> = tree.entries.iter().filter_map(|entry| entry.file().cloned()).collect();

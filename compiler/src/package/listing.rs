@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{Failure, Kind, Outcome};
 use crate::limits::{self, MIB};
-use crate::source::litter;
+use crate::source::{GITIGNORE, litter};
 use crate::{During, paths, platform};
 
 const NAME_BYTES: usize = 255;
@@ -56,11 +56,12 @@ pub struct Listing<T> {
     files: usize,
     folders: usize,
     bytes: u64,
+    ignore_bytes: u64,
 }
 
 impl<T: Sync> Listing<T> {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, members: Vec::new(), files: 0, folders: 0, bytes: 0 }
+        Self { limits, members: Vec::new(), files: 0, folders: 0, bytes: 0, ignore_bytes: 0 }
     }
 
     pub fn add(&mut self, path: &[u8], size: u64, executable: bool, handle: T) -> Outcome<()> {
@@ -72,7 +73,16 @@ impl<T: Sync> Listing<T> {
         if self.files > self.limits.files {
             return Err(over("the package", &format!("{} files", self.limits.files)));
         }
-        if path.split('/').any(is_left_out) {
+        // A `.gitignore` is staged to say what is private, and goes with that.
+        let (folder, name) = paths::split(&path);
+        if name == GITIGNORE && !litter::is_in_litter(folder, true) {
+            // A pattern costs far more than its bytes.
+            let most = self.limits.bytes / 128;
+            self.ignore_bytes = self.ignore_bytes.saturating_add(size);
+            if self.ignore_bytes > most {
+                return Err(over("the package", &format!("{} of `.gitignore` files", limits::size(most))));
+            }
+        } else if litter::is_in_litter(&path, false) {
             return Ok(());
         }
         if size > self.limits.file_bytes {
@@ -103,6 +113,14 @@ impl<T: Sync> Listing<T> {
 
     /// Zipping a folder puts it around the package. Takes that folder off, and gives its name.
     pub fn unwrap_folder(&mut self) -> Option<String> {
+        let beside = self.members.iter().position(|member| member.path == GITIGNORE);
+        let beside = beside.map(|index| self.members.remove(index));
+        let top = self.take_off_top();
+        self.members.extend(beside.filter(|_| top.is_none()));
+        top
+    }
+
+    fn take_off_top(&mut self) -> Option<String> {
         let top = self.members.first()?.path.split_once('/')?.0.to_owned();
         let wraps = !top.starts_with('.')
             && !["skills", "mcp"].contains(&top.as_str())
@@ -163,11 +181,6 @@ impl<T: Sync> Listing<T> {
         }
         Ok(folders)
     }
-}
-
-/// Whether a file or folder of this name stays out of an installed package.
-pub fn is_left_out(name: &str) -> bool {
-    litter::is_litter(name) || name.eq_ignore_ascii_case(".git")
 }
 
 /// `path` in the IR's form, if it stays inside the package on every system.

@@ -1,5 +1,6 @@
 //! Writing a package as a ZIP whose bytes depend on its files alone.
 
+use std::collections::HashSet;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,13 +10,14 @@ use flate2::write::DeflateEncoder;
 use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
 
-use super::installed::Contents;
+use super::installed::{Contents, State};
 use super::listing::{Limits, Listing, refusal};
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
 use crate::artifact::resolve;
-use crate::{During, Overlay, SOURCE_FOLDERS, output, platform, secret};
+use crate::source::GITIGNORE;
+use crate::{During, Overlay, SOURCE_FOLDERS, config, output, paths, platform, secret};
 
 /// A ZIP that was written.
 pub struct Archive {
@@ -33,14 +35,17 @@ pub struct Archive {
 pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Archive> {
     let (installed, root) = workspace.find_present(name)?;
     let contents = Contents::read(&root, &installed.folder).map_err(Failure::unmasked)?;
-    let (plugin, mut review) = Review::alone(&Overlay { root, folder: installed.folder, enable: None })?;
+    let is_as_installed = workspace.state(&installed) == State::Locked;
+    let bare = bare_project(workspace, &installed.folder)?;
+    let overlay = Overlay { root, folder: installed.folder, enable: None };
+    let (plugin, mut review) = Review::of(bare.path(), &overlay)?.accepted()?;
     if plugin.format != Format::AgentPlugins {
         return Err(Kind::Invalid.because(format_args!(
             "`{name}` is no Agent Plugins package; `agentbake plugins export {name}` makes one of it"
         )));
     }
     // What was installed is its author's and public. A credential in anything else may be the user's.
-    if installed.lock.is_none_or(|entry| entry.digest != contents.digest) {
+    if !is_as_installed {
         let secrets = review
             .diagnostics
             .iter_mut()
@@ -56,8 +61,47 @@ pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Ar
             }
         }
     }
-    let archive = write(workspace, plugin.name.value.as_str(), &contents.files, out)?;
-    Ok(Archive { warnings: review.diagnostics, ..archive })
+    // The compiler has left out what is private, but it also gives run bits.
+    let public: HashSet<&str> = plugin
+        .contents
+        .files
+        .iter()
+        .chain(&plugin.contents.withheld)
+        .map(|file| file.path.as_str())
+        .collect();
+    let mut files = contents.files;
+    files.retain(|file| public.contains(file.path.as_str()));
+    let is_absent = |path: &str| !public.contains(path[overlay.folder.len()..].trim_start_matches('/'));
+    let absent = review.skipped.iter().filter(|it| it.code == Code::NotBaked && is_absent(&it.path));
+    let left_out = absent.map(|it| format!("{}: {}", it.path, it.reason)).collect();
+    let archive = write(workspace, plugin.name.value.as_str(), &files, out)?;
+    Ok(Archive { left_out, warnings: review.diagnostics, ..archive })
+}
+
+/// An empty project that knows only what this one says about the private files in `folder`.
+pub(super) fn bare_project(workspace: &Workspace, folder: &str) -> Outcome<tempfile::TempDir> {
+    let bare = tempfile::tempdir().during("create", &std::env::temp_dir())?;
+    for above in paths::ancestors(folder) {
+        let (from, to) = (workspace.project.join(above).join(GITIGNORE), bare.path().join(above));
+        if from.is_file() {
+            std::fs::create_dir_all(&to)
+                .and_then(|()| std::fs::copy(&from, to.join(GITIGNORE)))
+                .during("read", &from)?;
+        }
+    }
+    let settings = workspace.config()?;
+    // A path above the plugin names all of it.
+    let named = settings
+        .named_ignored()
+        .into_iter()
+        .map(|path| if paths::is_within(folder, path) { folder } else { path });
+    let named: Vec<&str> = named.filter(|path| paths::is_within(path, folder)).collect();
+    let (line, path) = (
+        format!("{} = {}\n", config::BAKE_IGNORED, toml::Value::from(named)),
+        bare.path().join(config::FILE),
+    );
+    std::fs::write(&path, line).during("write", &path)?;
+    Ok(bare)
 }
 
 pub(super) fn open(file: &File) -> crate::Result<Box<dyn Read + '_>> {

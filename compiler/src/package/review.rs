@@ -58,9 +58,13 @@ impl Review {
 
     /// The package as its author published it, with no `agentbake.toml`. It must have no error.
     pub(super) fn alone(overlay: &Overlay) -> Outcome<(Plugin, Self)> {
+        Self::unconfigured(overlay)?.accepted()
+    }
+
+    pub(super) fn unconfigured(overlay: &Overlay) -> Outcome<Self> {
         let empty = tempfile::tempdir()
             .map_err(|error| Kind::Other.because(format_args!("no temporary folder: {error}")))?;
-        Self::of(empty.path(), overlay)?.accepted()
+        Self::of(empty.path(), overlay)
     }
 
     pub(super) fn accepted(mut self) -> Outcome<(Plugin, Self)> {
@@ -79,9 +83,17 @@ fn options(overlay: Option<&Overlay>) -> Options {
 }
 
 impl Workspace {
-    /// The digest of all of a reviewed package. The compiler's own leaves out what is excluded.
-    pub(super) fn whole_digest(&self, plugin: &Plugin, overlay: &Overlay) -> Outcome<String> {
-        if self.config()?.exclude.iter().any(|path| paths::is_within(&path.value, &overlay.folder)) {
+    /// The digest of all of a reviewed package. The compiler's own leaves out what is excluded
+    /// or ignored.
+    pub(super) fn whole_digest(
+        &self,
+        plugin: &Plugin,
+        skipped: &[Skipped],
+        overlay: &Overlay,
+    ) -> Outcome<String> {
+        if skipped.iter().any(|it| it.code == Code::NotBaked)
+            || self.config()?.exclude.iter().any(|path| paths::is_within(&path.value, &overlay.folder))
+        {
             return Ok(Contents::read(&overlay.root, &overlay.folder).map_err(Failure::unmasked)?.digest);
         }
         Ok(plugin.digest.clone())

@@ -29,10 +29,8 @@ pub(crate) fn verify(project: &Path, config: &Config, survey: &mut Survey) -> Ve
         let (root, is_enabled) =
             (project.join(&folder), config.plugins.get(name).is_none_or(|settings| settings.enabled));
         let state = match digests.get(&*folder).map(|digest| State::of_digest(digest, entry)) {
-            // The compiler's digest leaves out what is excluded, and the lock's does not.
-            Some(State::Edited) if excluded().any(|path| paths::is_within(path, &folder)) => {
-                State::of_folder(&root, &folder, entry)
-            }
+            // The compiler's digest leaves out what is excluded or ignored, and the lock's does not.
+            Some(State::Edited) => State::of_folder(&root, &folder, entry),
             Some(state) => state,
             None if !is_enabled && root.exists() => continue,
             None => State::of_folder(&root, &folder, entry),
@@ -44,6 +42,14 @@ pub(crate) fn verify(project: &Path, config: &Config, survey: &mut Survey) -> Ve
         faults.extend(fault(name, &folder, entry, state).filter(|_| is_enabled));
     }
     faults
+}
+
+/// The folders of the installed packages; with a damaged lock, the one that holds them all.
+pub(crate) fn locked_folders(project: &Path) -> Vec<String> {
+    match Lock::parse(project) {
+        Ok(lock) => lock.plugins.keys().map(|name| folder_of(name)).collect(),
+        Err(_) => vec![folder_of("")],
+    }
 }
 
 fn fault(name: &str, folder: &str, entry: &Entry, state: State) -> Option<Diagnostic> {

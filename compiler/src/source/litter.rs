@@ -1,14 +1,17 @@
-//! What is never baked, packed or exported.
+//! What tools and systems leave in a folder. It is never baked, installed, packed or exported.
 
-const NAMES: [&str; 21] = [
+use std::path::Path;
+
+use super::gitignore;
+
+const NAMES: [&str; 20] = [
     ".DS_Store",
     ".Spotlight-V100",
     ".Trashes",
     ".cache",
     ".envrc",
-    ".git",
     // Deploy tools obey it, and would drop the baked files that it matches.
-    ".gitignore",
+    gitignore::FILE,
     ".hg",
     ".ipynb_checkpoints",
     ".mypy_cache",
@@ -25,23 +28,73 @@ const NAMES: [&str; 21] = [
     "desktop.ini",
 ];
 
+/// A file with one of these extensions is about an environment, and holds none.
+const DOCUMENTS: [&str; 10] = ["adoc", "gif", "html", "jpg", "md", "mdx", "pdf", "png", "rst", "svg"];
+
 /// A folder that holds this file is a virtual environment, whatever its name.
 pub const VIRTUAL_ENVIRONMENT_MARK: &str = "pyvenv.cfg";
 
 /// Whether a file or folder with this name is left out.
-pub fn is_litter(name: &str) -> bool {
+pub fn is_litter(name: &str, is_folder: bool) -> bool {
     NAMES.contains(&name)
-        || is_env_file(name)
+        || name.eq_ignore_ascii_case(".git")
         || ["._", ".#"].iter().any(|start| name.starts_with(start))
         || [".pyc", ".swp", ".swo", "~", ":Zone.Identifier"].iter().any(|end| name.ends_with(end))
+        || is_env(name, is_folder)
 }
 
-fn is_env_file(name: &str) -> bool {
+/// Whether `path`, or a folder above it, is litter.
+pub fn is_in_litter(path: &str, is_folder: bool) -> bool {
+    path.rsplit('/').enumerate().any(|(index, name)| is_litter(name, is_folder || index > 0))
+}
+
+pub fn is_virtual_environment(folder: &Path) -> bool {
+    folder.join(VIRTUAL_ENVIRONMENT_MARK).exists()
+}
+
+/// Whether a tool or the system makes this again by itself, so that nothing is lost with it.
+pub fn is_remade(name: &str, is_folder: bool) -> bool {
+    let name = name.to_ascii_lowercase();
+    if is_folder {
+        let caches = [".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__"];
+        return caches.iter().chain(&[".nox", ".tox", "__macosx"]).any(|known| *known == name);
+    }
+    [".ds_store", "desktop.ini", "thumbs.db"].contains(&name.as_str())
+        || name.starts_with("._")
+        || [".pyc", ":zone.identifier"].iter().any(|end| name.ends_with(end))
+}
+
+/// Why the litter at `path` is left out, if its author may have meant it as a resource.
+pub fn reason(path: &str, is_folder: bool) -> Option<&'static str> {
+    match crate::paths::split(path) {
+        (_, name) if is_env(name, is_folder) || name == ".envrc" => {
+            Some("`.env` files may hold credentials; name a sample like `.env.example`")
+        }
+        ("", gitignore::FILE) => None,
+        (_, gitignore::FILE) => Some("deploy tools would obey it, and drop baked files"),
+        (_, name) if name == ".git" || (is_remade(name, is_folder) && name != ".cache") => None,
+        _ => Some("it has the name of a tool's or an editor's own file"),
+    }
+}
+
+fn is_env(name: &str, is_folder: bool) -> bool {
+    looks_like_env(name)
+        && match is_folder {
+            true => name.starts_with('.'),
+            false => !DOCUMENTS.iter().any(|it| extension(name).eq_ignore_ascii_case(it)),
+        }
+}
+
+/// Version 0.1.0 left out every such name, and the digests in its locks count on that.
+pub(super) fn looks_like_env(name: &str) -> bool {
     let words = || name.split(['.', '-', '_']);
     let is_env = |word: &str| word.eq_ignore_ascii_case("env");
-    let env = (name.starts_with('.') && words().nth(1).is_some_and(is_env))
-        || name.rsplit_once('.').is_some_and(|(_, extension)| is_env(extension));
-    env && !words().any(|word| ["example", "sample", "template", "dist"].contains(&word))
+    ((name.starts_with('.') && words().nth(1).is_some_and(is_env)) || is_env(extension(name)))
+        && !words().any(|word| ["example", "sample", "template", "dist"].contains(&word))
+}
+
+fn extension(name: &str) -> &str {
+    name.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
 /// Whether clients read MCP servers, and so perhaps credentials, from a file with this name.

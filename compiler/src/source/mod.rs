@@ -1,38 +1,48 @@
 //! The one door to the project's files. A [`Tree`] lists a folder once and reads each file once.
 
 pub(crate) mod bytes;
+pub(crate) mod gitignore;
 pub mod litter;
+pub(crate) mod stores;
 mod walk;
 
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use agentbake_ir::{Code, Content, Diagnostic, File, Source, Span};
+use rayon::prelude::*;
 
+use self::gitignore::IgnoreFile;
 use crate::{limits, paths};
 
+pub use gitignore::FILE as GITIGNORE;
 pub use walk::plugin_folders;
 
 /// What every tree of one run shares.
 pub struct Disk {
     /// Project paths that are never read.
-    excluded: Vec<String>,
+    excluded: HashSet<String>,
+    /// Lists the files that version 0.1.0 did, to verify the digests that it locked.
+    is_first_release: bool,
     /// How many more bytes may stay in memory for the writer; the rest it reads again.
     memory: AtomicI64,
 }
 
 impl Disk {
     pub fn new(excluded: Vec<String>, memory: u64) -> Self {
-        Self { excluded, memory: AtomicI64::new(memory as i64) }
+        let excluded = excluded.into_iter().collect();
+        Self { excluded, is_first_release: false, memory: AtomicI64::new(memory as i64) }
+    }
+
+    pub(crate) fn of_first_release() -> Self {
+        Self { is_first_release: true, ..Self::new(Vec::new(), 0) }
     }
 
     fn excludes(&self, folder: &str, path: &str) -> bool {
-        !self.excluded.is_empty() && {
-            let path = paths::join(folder, path);
-            self.excluded.iter().any(|excluded| paths::is_within(&path, excluded))
-        }
+        !self.excluded.is_empty() && paths::is_among(&paths::join(folder, path), &self.excluded)
     }
 
     fn may_keep(&self, size: u64) -> bool {
@@ -53,6 +63,36 @@ pub struct Tree<'a> {
     pub refused: Vec<(String, Diagnostic)>,
     /// Where its files really are, once links are resolved.
     pub homes: Vec<PathBuf>,
+    /// What is no part of it by a rule, and is not plainly a cache.
+    pub left_out: Vec<LeftOut>,
+    /// Its `.gitignore` files.
+    pub ignore_paths: Vec<String>,
+    /// The path that each link leads to.
+    pub links: HashMap<String, String>,
+}
+
+pub struct LeftOut {
+    pub path: String,
+    pub cause: Cause,
+}
+
+pub enum Cause {
+    /// With the reason to show.
+    Litter(&'static str),
+    /// It is a credential store, or a link to one.
+    Store,
+    /// `line` of a `.gitignore` singles out `top`, which is or holds it.
+    Ignored { top: String, line: Span },
+}
+
+impl LeftOut {
+    pub fn is_store(&self) -> bool {
+        matches!(self.cause, Cause::Store)
+    }
+
+    pub fn is_private(&self) -> bool {
+        !matches!(self.cause, Cause::Litter(_))
+    }
 }
 
 /// A regular file, or a link to one.
@@ -96,6 +136,21 @@ impl Tree<'_> {
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
         let rest = &self.entries[self.entries.partition_point(|entry| entry.path < prefix)..];
         &rest[..rest.partition_point(|entry| entry.path.starts_with(&prefix))]
+    }
+
+    /// Where `path` really is, if a link leads there.
+    pub fn target(&self, path: &str) -> Option<String> {
+        let mut steps = std::iter::once(path).chain(paths::ancestors(path));
+        let (link, target) = steps.find_map(|step| self.links.get_key_value(step))?;
+        Some(paths::join(target, path[link.len()..].trim_start_matches('/')))
+    }
+
+    /// A dependency's own `.gitignore` is about its repository, and is passed over.
+    pub(crate) fn ignore_files(&self) -> Result<Vec<IgnoreFile>, Diagnostic> {
+        let own = self.ignore_paths.par_iter().filter(|path| !path.contains("node_modules/"));
+        let files: Vec<_> =
+            own.map(|path| IgnoreFile::read(&self.root.join(path), &self.shown(path))).collect();
+        files.into_iter().filter_map(Result::transpose).collect()
     }
 
     /// Why `path`, or a folder above it, was left out.
@@ -189,6 +244,19 @@ pub fn read_optional(project: &Path, path: &str, limit: u64) -> Result<Option<Ar
     check_size(path, metadata.len(), limit)?;
     let bytes = std::fs::read(&location).map_err(|error| unreadable(path, &error))?;
     Ok(Some(Source::new(path, decode(path, &bytes)?)))
+}
+
+/// The text of a file that has been hashed; none if it is binary, or too large to parse.
+pub(crate) fn text_of(file: &File) -> io::Result<String> {
+    let text = |bytes: &[u8]| match bytes::is_binary(bytes) {
+        true => String::new(),
+        false => String::from_utf8_lossy(bytes).into_owned(),
+    };
+    match &file.content {
+        _ if file.size > limits::PARSED_BYTES => Ok(String::new()),
+        Content::Bytes(bytes) => Ok(text(bytes)),
+        Content::Disk(path) => bytes::read(path, file.size).map(|bytes| text(&bytes)),
+    }
 }
 
 /// The names in a folder, sorted.

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use agentbake_ir::{Code, Diagnostic, Span};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Disk, Entry, Tree, litter, not_a_file, unreadable};
+use super::{Cause, Disk, Entry, LeftOut, Tree, gitignore, litter, not_a_file, stores, unreadable};
 use crate::{limits, paths, platform};
 
 /// One tree's walk. Its parts run in parallel and count towards the same limits.
@@ -20,6 +20,35 @@ struct Walk<'a, 'b> {
     files: AtomicUsize,
     folders: AtomicUsize,
     bytes: AtomicU64,
+    fans_out: AtomicBool,
+}
+
+/// A folder that links may lead into: where it really is, and its path in the tree.
+type Home<'a> = (&'a Path, &'a str);
+
+/// The links to folders that one listing has followed.
+#[derive(Default)]
+struct Trail {
+    /// Those that it is inside now, each with the path that it leads to.
+    open: Vec<(String, String)>,
+    /// How many it has met inside another.
+    nested: usize,
+}
+
+impl Trail {
+    /// Moves on to `path`, and gives its path without links if that is another.
+    fn resolve(&mut self, path: &str) -> Option<String> {
+        while self.open.pop_if(|(link, _)| !paths::is_within(path, link)).is_some() {}
+        let (link, target) = self.open.last()?;
+        Some(paths::join(target, path[link.len()..].trim_start_matches('/')))
+    }
+
+    /// Says whether the links are still within their limits.
+    fn enter(&mut self, link: &str, target: &str) -> bool {
+        self.nested += usize::from(!self.open.is_empty());
+        self.open.push((link.to_owned(), target.to_owned()));
+        self.open.len() <= limits::LINK_DEPTH && self.nested <= limits::NESTED_LINKS
+    }
 }
 
 #[derive(Default)]
@@ -28,6 +57,9 @@ struct Listing {
     folders: Vec<String>,
     refused: Vec<(String, Diagnostic)>,
     homes: Vec<PathBuf>,
+    left_out: Vec<LeftOut>,
+    ignore_paths: Vec<String>,
+    links: Vec<(String, String)>,
 }
 
 impl<'a> Tree<'a> {
@@ -35,7 +67,7 @@ impl<'a> Tree<'a> {
     pub fn of_package(disk: &'a Disk, root: &Path, folder: &str) -> Result<Self, Diagnostic> {
         let walk = Walk::new(disk, root, folder);
         let home = root.canonicalize().map_err(|error| unreadable(folder, &error))?;
-        let mut listing = walk.list("", usize::MAX, Some(&[&home]));
+        let mut listing = walk.list("", usize::MAX, Some(&[(&home, "")]));
         if let Some(index) = listing.refused.iter().position(|(path, _)| path.is_empty()) {
             return Err(listing.refused.swap_remove(index).1);
         }
@@ -52,22 +84,36 @@ impl<'a> Tree<'a> {
             listing.homes.extend(root.join(name).canonicalize());
             listing
         };
-        let (mcp, mut skills) = (top("mcp"), top("skills"));
+        let (mut mcp, mut skills) = (top("mcp"), top("skills"));
+        // Nothing in the project's `mcp/` is baked, so nothing there is left out.
+        mcp.left_out.clear();
+        mcp.ignore_paths.clear();
         let home = skills.homes.first().cloned().unwrap_or_default();
 
         // An entry of `skills/` may be a link to a folder elsewhere, but not to a file.
         for entry in std::mem::take(&mut skills.entries) {
             let location = root.join(&entry.path);
-            match location.is_symlink().then(|| walk.link_fault(&entry.path, &location, &[&home])).flatten() {
-                Some(fault) => skills.refused.push((entry.path, fault)),
-                None => skills.entries.push(entry),
+            let target =
+                location.is_symlink().then(|| walk.follow(&entry.path, &location, &[(&home, "skills")]));
+            match target.transpose() {
+                Err(fault) => skills.refused.push((entry.path, fault)),
+                Ok(Some(target)) if stores::is_in_store(&target) => {
+                    skills.left_out.push(LeftOut { path: entry.path, cause: Cause::Store })
+                }
+                Ok(target) => {
+                    skills.links.extend(target.map(|target| (entry.path.clone(), target)));
+                    skills.entries.push(entry)
+                }
             }
         }
         let subtrees = skills.folders.par_iter().filter(|folder| *folder != "skills").map(|folder| {
             let location = root.join(folder);
             let elsewhere = location.is_symlink().then(|| location.canonicalize().ok()).flatten();
-            let mut listing =
-                walk.list(folder, usize::MAX, Some(&[&home, elsewhere.as_ref().unwrap_or(&home)]));
+            let homes = [(&*home, "skills"), (elsewhere.as_ref().unwrap_or(&home), folder.as_str())];
+            let mut listing = walk.list(folder, usize::MAX, Some(&homes));
+            let inside =
+                elsewhere.as_ref().and_then(|target| paths::portable(target.strip_prefix(&home).ok()?));
+            listing.links.extend(inside.map(|inside| (folder.clone(), paths::join("skills", &inside))));
             listing.homes.extend(elsewhere);
             listing
         });
@@ -89,12 +135,24 @@ pub fn plugin_folders(disk: &Disk, project: &Path, parent: &str) -> (Vec<String>
 
 impl<'a, 'b> Walk<'a, 'b> {
     fn new(disk: &'a Disk, root: &'b Path, folder: &'b str) -> Self {
-        Self { disk, root, folder, files: 0.into(), folders: 0.into(), bytes: 0.into() }
+        Self {
+            disk,
+            root,
+            folder,
+            files: 0.into(),
+            folders: 0.into(),
+            bytes: 0.into(),
+            fans_out: false.into(),
+        }
     }
 
     /// Lists `start` and what is below it. With `homes`, links must stay inside one of them.
-    fn list(&self, start: &str, depth: usize, homes: Option<&[&Path]>) -> Listing {
-        let mut listing = Listing::default();
+    fn list(&self, start: &str, depth: usize, homes: Option<&[Home<'_>]>) -> Listing {
+        let (mut listing, mut trail) = (Listing::default(), Trail::default());
+        // The folder that a skill's or plugin's link leads to may be a store's, such as `.aws`.
+        let home =
+            homes.and_then(<[_]>::last).filter(|_| self.root.join(start).components().as_path().is_symlink());
+        let home = home.and_then(|(home, _)| home.file_name()?.to_str());
         let mut walk = WalkDir::new(self.root.join(start)).follow_links(true).max_depth(depth).into_iter();
         while let Some(next) = walk.next() {
             if self.over_limit().is_some() {
@@ -107,24 +165,75 @@ impl<'a, 'b> Walk<'a, 'b> {
             let path = portable.clone().unwrap_or_else(|| relative.to_string_lossy().into_owned());
             let is_folder = next.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
             let is_start = path == start;
+            let resolved = trail.resolve(&path);
+            let in_home = home.map(|home| {
+                paths::join(home, path.get(start.len()..).unwrap_or_default().trim_start_matches('/'))
+            });
+            let is_link = next.as_ref().is_ok_and(DirEntry::path_is_symlink) && portable.is_some();
 
-            let left_out = !is_start
-                && (litter::is_litter(paths::split(&path).1)
-                    || self.disk.excludes(self.folder, &path)
-                    || (is_folder && location.join(litter::VIRTUAL_ENVIRONMENT_MARK).exists()));
-            let verdict = (!left_out)
-                .then(|| self.admit(&path, portable.is_some(), &next, homes.filter(|_| !is_start)));
+            let mut passed_over = None;
+            if !is_start {
+                passed_over = self.passes_over(&path, [resolved, in_home], location, is_folder);
+            }
+            let homes = homes.filter(|_| is_link && !is_start && passed_over.is_none());
+            let target = homes.map(|homes| self.follow(&path, location, homes)).transpose();
+            if matches!(&target, Ok(Some(target)) if self.is_store(target, stores::is_in_store)) {
+                passed_over = Some(Some(Cause::Store));
+            }
+            let verdict = passed_over.is_none().then(|| {
+                let (target, entry) = (target?, self.admit(&path, portable.is_some(), &next)?);
+                if let Some(target) = target {
+                    self.fans_out.fetch_or(is_folder && !trail.enter(&path, &target), Relaxed);
+                    listing.links.push((path.clone(), target));
+                }
+                Ok(entry)
+            });
             if is_folder && !matches!(verdict, Some(Ok(_))) {
                 walk.skip_current_dir();
+            } else if paths::split(&path).1 == gitignore::FILE && !is_start {
+                listing.ignore_paths.push(path.clone());
             }
             match verdict {
                 Some(Ok(Some(entry))) => listing.entries.push(entry),
                 Some(Ok(None)) => listing.folders.push(path),
-                Some(Err(fault)) => listing.refused.push((path, fault)),
-                None => {}
+                Some(Err(fault)) => {
+                    self.folders.fetch_add(1, Relaxed);
+                    listing.refused.push((path, fault));
+                }
+                None => listing.left_out.extend(passed_over.flatten().map(|cause| LeftOut { path, cause })),
             }
         }
         listing
+    }
+
+    /// `Some` if `path` is no part of the tree, with the cause if that is worth telling. Links may
+    /// give it two other names.
+    fn passes_over(
+        &self,
+        path: &str,
+        [resolved, in_home]: [Option<String>; 2],
+        location: &Path,
+        is_folder: bool,
+    ) -> Option<Option<Cause>> {
+        let name = paths::split(path).1;
+        if self.disk.excludes(self.folder, path) {
+            Some(None)
+        } else if litter::is_litter(name, is_folder)
+            || (self.disk.is_first_release && litter::looks_like_env(name))
+        {
+            Some(litter::reason(path, is_folder).map(Cause::Litter))
+        } else if self.is_store(path, stores::is_store)
+            || [resolved, in_home].iter().flatten().any(|path| self.is_store(path, stores::is_in_store))
+        {
+            Some(Some(Cause::Store))
+        } else {
+            (is_folder && litter::is_virtual_environment(location))
+                .then_some(Some(Cause::Litter("it is a virtual environment")))
+        }
+    }
+
+    fn is_store(&self, path: &str, test: fn(&str) -> bool) -> bool {
+        !self.disk.is_first_release && test(path)
     }
 
     /// The entry for a file, `None` for a folder, or the reason to leave it out.
@@ -133,7 +242,6 @@ impl<'a, 'b> Walk<'a, 'b> {
         path: &str,
         is_utf8: bool,
         found: &walkdir::Result<DirEntry>,
-        homes: Option<&[&Path]>,
     ) -> Result<Option<Entry>, Diagnostic> {
         let shown = || paths::join(self.folder, path);
         let failed = |error: &walkdir::Error| match error.io_error() {
@@ -145,12 +253,6 @@ impl<'a, 'b> Walk<'a, 'b> {
                 .help("rename it"));
         }
         let entry = found.as_ref().map_err(failed)?;
-        let link_fault = homes
-            .filter(|_| entry.path_is_symlink())
-            .and_then(|homes| self.link_fault(path, entry.path(), homes));
-        if let Some(fault) = link_fault {
-            return Err(fault);
-        }
         if entry.file_type().is_dir() {
             self.folders.fetch_add(1, Relaxed);
             return Ok(None);
@@ -165,22 +267,26 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(Some(Entry { path: path.to_owned(), size: metadata.len(), executable, file: OnceLock::new() }))
     }
 
-    fn link_fault(&self, path: &str, location: &Path, homes: &[&Path]) -> Option<Diagnostic> {
+    /// The path in the tree that the link at `path` leads to.
+    fn follow(&self, path: &str, location: &Path, homes: &[Home<'_>]) -> Result<String, Diagnostic> {
         let shown = paths::join(self.folder, path);
         let target = location.canonicalize().unwrap_or_default();
-        let Some(inside) = homes.iter().find_map(|home| target.strip_prefix(home).ok()) else {
-            return Some(link(&shown, "is a link to a place outside its plugin or skill"));
+        let inside = homes.iter().find_map(|(home, folder)| Some((*folder, target.strip_prefix(home).ok()?)));
+        let Some((folder, inside)) = inside else {
+            return Err(link(&shown, "is a link to a place outside its plugin or skill"));
         };
         // Under another name, a `.env` or a server's declaration would be baked after all.
-        let inside = paths::portable(inside).unwrap_or_default();
-        let smuggled = inside.split('/').any(litter::is_litter)
+        let inside = paths::join(folder, &paths::portable(inside).unwrap_or_default());
+        let smuggled = litter::is_in_litter(&inside, target.is_dir())
             || self.disk.excludes(self.folder, &inside)
             || (is_declaration(&inside) && !is_declaration(path));
-        smuggled.then(|| link(&shown, "is a link to a file that is never baked"))
+        if smuggled { Err(link(&shown, "is a link to a file that is never baked")) } else { Ok(inside) }
     }
 
     fn over_limit(&self) -> Option<String> {
-        if self.files.load(Relaxed).max(self.folders.load(Relaxed) / 2) > limits::PACKAGE_FILES {
+        if self.fans_out.load(Relaxed) {
+            Some("4,096 links to folders inside linked folders, or 8 in a row".to_owned())
+        } else if self.files.load(Relaxed).max(self.folders.load(Relaxed) / 2) > limits::PACKAGE_FILES {
             Some("100,000 files".to_owned())
         } else {
             (self.bytes.load(Relaxed) > limits::PACKAGE_BYTES).then(|| limits::size(limits::PACKAGE_BYTES))
@@ -203,8 +309,12 @@ impl<'a, 'b> Walk<'a, 'b> {
             all.folders.extend(listing.folders);
             all.refused.extend(listing.refused);
             all.homes.extend(listing.homes);
+            all.left_out.extend(listing.left_out);
+            all.ignore_paths.extend(listing.ignore_paths);
+            all.links.extend(listing.links);
         }
-        let Listing { mut entries, mut folders, mut refused, homes } = all;
+        let Listing { mut entries, mut folders, mut refused, homes, left_out, mut ignore_paths, links } = all;
+        ignore_paths.sort_unstable();
         entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         folders.sort_unstable();
         folders.dedup();
@@ -217,6 +327,9 @@ impl<'a, 'b> Walk<'a, 'b> {
             folders,
             refused,
             homes,
+            left_out,
+            ignore_paths,
+            links: links.into_iter().collect(),
         })
     }
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use crate::package::listing::{Limits, Listing, Progress, is_left_out, not_regular};
+use crate::package::listing::{Limits, Listing, Progress, not_regular};
 use crate::package::{Kind, Outcome};
-use crate::source::litter::VIRTUAL_ENVIRONMENT_MARK;
+use crate::source::{GITIGNORE, litter, stores};
 use crate::{During, Error, platform};
 
 /// `source` and `project` have their links resolved.
@@ -21,9 +21,18 @@ pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress
     }
     // A plugin's repository may hold the project that tries it out.
     let is_wanted = |entry: &walkdir::DirEntry| {
-        !is_left_out(&entry.file_name().to_string_lossy())
-            && !(entry.file_type().is_dir()
-                && (entry.path() == project || entry.path().join(VIRTUAL_ENVIRONMENT_MARK).exists()))
+        let (name, kind) = (entry.file_name().to_string_lossy(), entry.file_type());
+        if kind.is_dir() {
+            !litter::is_litter(&name, true)
+                && entry.path() != project
+                && !litter::is_virtual_environment(entry.path())
+        } else if kind.is_file() {
+            name == GITIGNORE || !litter::is_litter(&name, false)
+        } else {
+            // It would not be installed, so it is no reason to refuse the package.
+            let path = entry.path().strip_prefix(source).ok().and_then(crate::paths::portable);
+            !litter::is_litter(&name, false) && !path.is_some_and(|path| stores::is_in_store(&path))
+        }
     };
     let mut listing = Listing::new(Limits::LOCAL);
     for entry in WalkDir::new(source).min_depth(1).into_iter().filter_entry(is_wanted) {

@@ -11,6 +11,7 @@ use std::sync::Mutex;
 use super::Staged;
 use crate::package::listing::{Limits, Listing, Member, Progress, not_regular, refusal};
 use crate::package::{Failure, Kind, Outcome};
+use crate::source::GITIGNORE;
 use crate::{During, paths};
 
 /// Inside a git hook, these would send our commands to the user's repository.
@@ -151,6 +152,8 @@ impl Git<'_> {
             let (head, path) = (halves.next().unwrap_or_default(), halves.next().unwrap_or_default());
             match String::from_utf8_lossy(head).split_whitespace().collect::<Vec<_>>()[..] {
                 ["120000", ..] => return Err(not_regular(path, "a link")),
+                // Git ignores no file of a commit: its author has published a `dist/` that is there.
+                _ if path.rsplit(|byte| *byte == b'/').next() == Some(GITIGNORE.as_bytes()) => {}
                 [mode, "blob", id, size] => {
                     listing.add(path, size.parse().unwrap_or(u64::MAX), mode == "100755", id.to_owned())?
                 }

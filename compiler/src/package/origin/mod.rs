@@ -2,6 +2,7 @@
 
 mod folder;
 mod git;
+pub(super) mod sieve;
 pub(super) mod upload;
 pub(super) mod zip;
 

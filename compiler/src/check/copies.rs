@@ -1,0 +1,88 @@
+//! When one skill is an exact copy of another, so that nothing is lost with it.
+
+use std::collections::HashSet;
+
+use agentbake_ir::{File, Owned, Project, Skill};
+
+use crate::{paths, source};
+
+/// What follows this, in any client's spelling of it, starts at the plugin's root.
+const ROOT: &str = "PLUGIN_ROOT";
+
+/// One skill, among the files of its plugin or project.
+struct Side<'a> {
+    files: &'a [File],
+    folder: &'a str,
+}
+
+/// Whether two skills have the same files, and so has whatever those refer to outside the skill.
+pub fn are_copies<'a>(project: &'a Project, a: Owned<'a, Skill>, b: Owned<'a, Skill>) -> bool {
+    let [a, b] = [a, b].map(|skill| Side {
+        files: &skill.plugin.map_or(&project.own, |plugin| &plugin.contents).files,
+        folder: &skill.item.folder,
+    });
+    let mut due = vec![(resolve(a.folder, "./"), resolve(b.folder, "./"))];
+    let (mut compared, mut read) = (HashSet::new(), HashSet::new());
+    while let Some(starts) = due.pop() {
+        if !compared.insert(starts.clone()) {
+            continue;
+        }
+        let (left, right) = (a.starting_with(starts.0.as_deref()), b.starting_with(starts.1.as_deref()));
+        let key = |(rest, file): &(&'a str, &'a File)| (*rest, file.hash);
+        if !left.iter().map(key).eq(right.iter().map(key)) {
+            return false;
+        }
+        for ((_, one), (_, other)) in left.into_iter().zip(right) {
+            if !read.insert((&one.path, &other.path)) {
+                continue;
+            }
+            let Ok(text) = source::text_of(one) else { return false };
+            let folders = [(paths::split(&one.path).0, paths::split(&other.path).0), (a.folder, b.folder)];
+            for path in upward(&text) {
+                due.extend(folders.map(|(one, other)| (resolve(one, path), resolve(other, path))));
+            }
+            due.extend(rooted(&text).map(|path| (resolve("", path), resolve("", path))));
+            // A document outside the skill reaches its neighbours without `..`.
+            if !paths::is_within(&one.path, a.folder) {
+                let (one, other) = folders[0];
+                let words = text.split(|c| !is_path(c)).filter(|word| word.trim_matches('.').contains('.'));
+                due.extend(words.map(|word| (resolve(one, word), resolve(other, word))));
+            }
+        }
+    }
+    true
+}
+
+impl<'a> Side<'a> {
+    /// A reference may be cut short by a space or a variable, so it stands for all that it could be.
+    fn starting_with(&self, start: Option<&str>) -> Vec<(&'a str, &'a File)> {
+        let Some(start) = start else { return Vec::new() };
+        let rest = &self.files[self.files.partition_point(|file| file.path.as_str() < start)..];
+        rest.iter().map_while(|file| Some((file.path.strip_prefix(start)?, file))).collect()
+    }
+}
+
+/// How the paths start that `reference` may mean from `folder`; `None` if it leaves the plugin.
+fn resolve(folder: &str, reference: &str) -> Option<String> {
+    let is_folder = ["", ".", ".."].contains(&paths::split(reference).1);
+    let reference = if is_folder { reference } else { reference.trim_end_matches('.') };
+    let path = paths::normalize(&paths::join(folder, reference))?;
+    Some(if is_folder && !path.is_empty() { path + "/" } else { path })
+}
+
+fn is_path(c: char) -> bool {
+    c.is_alphanumeric() || "./\\_-".contains(c)
+}
+
+/// Each path in `text` from its first `..` on.
+fn upward(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c| !is_path(c));
+    words.filter_map(|word| Some(&word[word.find("../").or_else(|| word.find("..\\"))?..]))
+}
+
+fn rooted(text: &str) -> impl Iterator<Item = &str> {
+    text.split(ROOT).skip(1).map(|rest| {
+        let path = rest.trim_start_matches(['}', '"']).strip_prefix('/').unwrap_or_default();
+        path.split(|c| !is_path(c)).next().unwrap_or_default()
+    })
+}

@@ -1,0 +1,74 @@
+//! Taking the private files out of a staged package, before it lies where git would pick them up.
+
+use std::fs;
+use std::path::Path;
+
+use agentbake_ir::{Code, Diagnostic, Skipped};
+
+use crate::config::Config;
+use crate::findings::Findings;
+use crate::frontend::{ignored, left_out};
+use crate::package::installed::Contents;
+use crate::package::{Failure, Outcome};
+use crate::source::{Disk, Tree, gitignore};
+use crate::{During, paths};
+
+#[derive(Default)]
+pub struct Sifted {
+    /// What was taken out.
+    pub warnings: Vec<Diagnostic>,
+    pub skipped: Vec<Skipped>,
+    /// It is the package that version 0.1.0 locked, private files and all.
+    pub is_as_locked: bool,
+}
+
+/// Sifts the package at `root`, which the project will know as `folder`. `locked` is the
+/// digest that it must have, if it is being restored.
+pub fn sift(root: &Path, folder: &str, config: &Config, locked: Option<&str>) -> Outcome<Sifted> {
+    let named = &config.named_ignored();
+    let open = |disk| Tree::of_package(disk, root, folder).map_err(|fault| Failure::unmasked(vec![fault]));
+    let (disk, first_disk) = (Disk::new(Vec::new(), 0), Disk::of_first_release());
+    let mut tree = open(&disk)?;
+    let all: Vec<String> = tree.entries.iter().map(|entry| entry.path.clone()).collect();
+    // The project's own `.gitignore` has no say: git obeys it by itself, and it must not move a digest.
+    ignored::sift(&mut tree, &[], named).map_err(|fault| Failure::unmasked(vec![fault]))?;
+    let private: Vec<_> = tree.left_out.iter().filter(|it| it.is_private()).collect();
+
+    if let Some(locked) = locked {
+        let first = open(&first_disk)?;
+        let unlocked: Vec<&String> = all.iter().filter(|path| first.get(path).is_none()).collect();
+        if !(private.is_empty() && unlocked.is_empty())
+            && Contents::first_digest(root).as_deref() == Some(locked)
+        {
+            // The digest needs the private files, so a `.gitignore` keeps them out of git and of builds.
+            unlocked.into_iter().try_for_each(|path| remove(root, path))?;
+            let stores = private.iter().filter(|it| it.is_store());
+            let lines: String = stores.map(|it| gitignore::line_for(&it.path)).collect();
+            let path = root.join(gitignore::FILE);
+            if !lines.is_empty() {
+                let old = fs::read(&path).unwrap_or_default();
+                fs::write(&path, [&old, &b"\n"[..], lines.as_bytes()].concat()).during("write", &path)?;
+            } else if private.is_empty() {
+                tree.ignore_paths.iter().try_for_each(|path| remove(root, path))?;
+            }
+            return Ok(Sifted { is_as_locked: true, ..Sifted::default() });
+        }
+    }
+    private.iter().map(|it| &it.path).chain(&tree.ignore_paths).try_for_each(|path| remove(root, path))?;
+    let mut findings = Findings::default();
+    left_out::report(&tree, private.into_iter(), named, "installed", &mut findings);
+    for fault in findings.diagnostics.iter_mut().filter(|it| it.code == Code::IgnoredFile) {
+        fault.help.get_or_insert_default().push_str("\nthen install it again, with `--force`");
+    }
+    let (warnings, skipped) = findings.finish(config, false);
+    Ok(Sifted { warnings, skipped, is_as_locked: false })
+}
+
+/// Removes a file or folder, and the folders that held nothing else.
+fn remove(root: &Path, path: &str) -> crate::Result<()> {
+    let location = root.join(path);
+    if location.is_dir() { fs::remove_dir_all(&location) } else { fs::remove_file(&location) }
+        .during("remove", &location)?;
+    paths::ancestors(path).all(|above| !above.is_empty() && fs::remove_dir(root.join(above)).is_ok());
+    Ok(())
+}

@@ -1,0 +1,1 @@
+touch skills/pdf/.pgpass
