@@ -1,4 +1,5 @@
 //! Arguments, rendering and progress. The rules live in the library crates.
+#![deny(clippy::print_stdout, clippy::print_stderr, clippy::dbg_macro)]
 
 mod commands;
 mod python;
@@ -6,6 +7,7 @@ mod render;
 
 use std::process::ExitCode;
 
+use agentbake_ir::secret;
 use agentbake_ir::text::printable;
 use clap::{Parser, Subcommand};
 
@@ -37,7 +39,11 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return refuse(&error),
+    };
+    let outcome = match command {
         Command::Build(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::List(args) => args.run(),
@@ -61,4 +67,14 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// The parser quotes an argument that it cannot place, which may be a URL with its token.
+fn refuse(error: &clap::Error) -> ExitCode {
+    let text = error.to_string();
+    if !error.use_stderr() || secret::prose(&text) == text {
+        error.exit();
+    }
+    render::note(text.trim_end());
+    ExitCode::from(2)
 }

@@ -8,6 +8,11 @@ use serde::Serialize;
 
 /// The room for the catalogue's lines: the loader's 8,000 bytes, less its introduction.
 const CATALOGUE_BYTES: usize = 8000 - 175;
+/// The loader cuts a longer description to this, its `…` included.
+const DESCRIPTION_CHARACTERS: usize = 1024;
+/// Where Python's `splitlines` ends a line.
+const LINE_ENDS: [char; 10] =
+    ['\n', '\r', '\x0B', '\x0C', '\x1C', '\x1D', '\x1E', '\u{85}', '\u{2028}', '\u{2029}'];
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct PromptCost {
@@ -42,7 +47,22 @@ impl PromptCost {
 /// The share of the catalogue of one plugin, or of the project's own skills.
 pub(crate) fn catalogue_bytes(contents: &Contents) -> usize {
     let listed = contents.skills.iter().filter(|skill| !skill.hidden);
-    listed.map(|skill| "- : \n".len() + skill.name.value.as_str().len() + skill.description.value.len()).sum()
+    listed
+        .map(|skill| {
+            "- : \n".len() + skill.name.value.as_str().len() + description_bytes(&skill.description.value)
+        })
+        .sum()
+}
+
+/// The size of a description as the loader lists it: cut to length, and then put on one line.
+fn description_bytes(description: &str) -> usize {
+    let mut starts = description.char_indices().skip(DESCRIPTION_CHARACTERS - 1).map(|(at, _)| at);
+    let listed = match (starts.next(), starts.next()) {
+        (Some(cut), Some(_)) => format!("{}…", &description[..cut]),
+        _ => description.to_owned(),
+    };
+    let listed = listed.replace("\r\n", "\n");
+    listed.strip_suffix(LINE_ENDS).unwrap_or(&listed).replace(LINE_ENDS, " ").len()
 }
 
 pub(crate) fn tool_bytes(contents: &Contents) -> usize {

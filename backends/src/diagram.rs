@@ -3,8 +3,6 @@
 use agentbake_ir::graph::{Graph, Kind, Node};
 use agentbake_ir::text::{printable, shortened};
 
-use crate::conceal::Conceal;
-
 /// Mermaid refuses more than this by default, as GitHub does.
 const MERMAID_EDGES: usize = 500;
 const MERMAID_CHARACTERS: usize = 50_000;
@@ -30,18 +28,17 @@ fn style(kind: Kind) -> Style {
     Style { mermaid, dot, fill, line }
 }
 
-fn label(node: &Node, conceal: Conceal) -> String {
-    let name = conceal(None, &node.name);
+fn label(node: &Node) -> String {
     format!(
         "{}{}",
-        printable(&shortened(&name, 200)),
+        printable(&shortened(&node.name, 200)),
         if node.needs_approval { " (needs approval)" } else { "" }
     )
 }
 
-pub fn mermaid(graph: &Graph, conceal: Conceal) -> String {
+pub fn mermaid(graph: &Graph) -> String {
     let nodes = graph.nodes().map(|(index, node)| {
-        let ((open, close), label) = (style(node.kind).mermaid, mermaid_text(&label(node, conceal)));
+        let ((open, close), label) = (style(node.kind).mermaid, mermaid_text(&label(node)));
         format!("  n{}{open}\"{label}\"{close}:::{}\n", index.index(), node.kind.name())
     });
     let edges = graph.edges().map(|(from, to)| {
@@ -77,11 +74,11 @@ fn mermaid_text(text: &str) -> String {
     if text.is_empty() { "#32;".to_owned() } else { text.char_indices().map(character).collect() }
 }
 
-pub fn dot(graph: &Graph, conceal: Conceal) -> String {
+pub fn dot(graph: &Graph) -> String {
     let nodes = graph.nodes().map(|(index, node)| {
         let Style { dot: shape, fill, line, .. } = style(node.kind);
         // Graphviz expands both backslashes and HTML entities in a label.
-        let label = label(node, conceal).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
+        let label = label(node).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
         format!(
             "  n{} [label=\"{label}\", class={}, shape={shape}, fillcolor=\"{fill}\", color=\"{line}\"];\n",
             index.index(),

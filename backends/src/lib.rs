@@ -3,7 +3,6 @@
 
 pub mod adk;
 pub mod agreement;
-pub mod conceal;
 pub mod cost;
 pub mod diagram;
 pub mod diff;
@@ -13,6 +12,7 @@ mod loader;
 pub mod manifest;
 pub mod naming;
 pub mod report;
+mod shown;
 pub mod tools;
 pub mod wiring;
 

@@ -1,12 +1,12 @@
 //! The values that the manifest and each framework's file have in common.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use agentbake_ir::{self as ir, Anchor, Owned, Part, Template};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+// It may hold a credential, so it has no `Display`: `shown.rs` has what may be shown.
 /// A literal string, in which nothing is expanded, or parts to resolve and join when connecting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
@@ -71,12 +71,6 @@ impl From<&Text> for Template {
             Text::Literal(text) => Self::literal(text),
             Text::Parts(parts) => parts.iter().map(part).collect(),
         }
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Template::from(self).fmt(f)
     }
 }
 

@@ -2,7 +2,6 @@ use std::path::PathBuf;
 
 use agentbake_backends::diff::{self, Risk};
 use agentbake_compiler::baked;
-use agentbake_compiler::secret::concealed;
 
 use super::{Outcome, Verdict};
 use crate::render;
@@ -39,8 +38,7 @@ enum Threshold {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let changes =
-            diff::changes(&baked::read_checked(&self.old)?, &baked::read_checked(&self.new)?, concealed);
+        let changes = diff::changes(&baked::read_checked(&self.old)?, &baked::read_checked(&self.new)?);
         match self.format {
             View::Text => render::print(&diff::text(&changes)),
             View::Markdown => render::print(&diff::markdown(&changes)),

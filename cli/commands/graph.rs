@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use agentbake_backends::diagram;
-use agentbake_compiler::secret::concealed;
 use agentbake_compiler::{Options, Result, compile};
 use agentbake_ir::Project;
 use agentbake_ir::graph::Graph;
@@ -34,13 +33,13 @@ impl Args {
         let Some(project) = self.subject.compile()? else { return Ok(Verdict::Faults) };
         let mut graph = Graph::new(&project, self.fold.unwrap_or(usize::MAX));
         if let Language::Dot = self.format {
-            render::print(&diagram::dot(&graph, concealed));
+            render::print(&diagram::dot(&graph));
             return Ok(Verdict::Fine);
         }
-        let mut text = diagram::mermaid(&graph, concealed);
+        let mut text = diagram::mermaid(&graph);
         if self.fold.is_none() && !diagram::fits_mermaid(&graph, &text) {
             graph = Graph::new(&project, 1);
-            text = diagram::mermaid(&graph, concealed);
+            text = diagram::mermaid(&graph);
             render::note(
                 "Skills and tools are folded, to stay near Mermaid's limits; `--format dot` has them all",
             );

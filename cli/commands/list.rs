@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 
 use agentbake_backends::cost::PromptCost;
 use agentbake_backends::manifest::{Manifest, Server};
-use agentbake_backends::wiring::Connection;
 use agentbake_compiler::{Options, compile};
+use agentbake_ir::secret::Masked;
 use agentbake_ir::text::{printable, shortened};
 use agentbake_ir::{Diagnostic, Project};
 use serde_json::{Value, json};
@@ -25,8 +25,7 @@ impl Args {
     /// With errors, it lists what could be read: that is when one most wants to see it.
     pub fn run(self) -> Outcome {
         let options = Options { keep_going: self.keep_going, ..Options::default() };
-        let mut compilation = compile(&self.input.folder, &options)?;
-        compilation.conceal();
+        let compilation = compile(&self.input.folder, &options)?;
         let listing = Listing::of(&compilation.project);
         match self.input.format {
             Format::Json => {
@@ -42,23 +41,21 @@ impl Args {
 }
 
 struct Listing {
-    manifest: Manifest,
+    manifest: Masked<Manifest>,
     commands: BTreeSet<String>,
     cost: PromptCost,
 }
 
 impl Listing {
     fn of(project: &Project) -> Self {
-        let manifest = Manifest::new(project, "");
-        let commands = manifest.servers.iter().filter_map(|server| match &server.connection {
-            Connection::Local { command, .. } => Some(command.to_string()),
-            Connection::Remote { .. } => None,
-        });
+        let manifest = Manifest::masked(project);
+        let commands =
+            manifest.servers.iter().filter_map(|server| Some(server.connection.program()?.to_string()));
         Self { commands: commands.collect(), cost: PromptCost::of(project), manifest }
     }
 
     fn json(&self, diagnostics: &[Diagnostic]) -> Value {
-        let Manifest { plugins, skills, servers, env, skipped, .. } = &self.manifest;
+        let Manifest { plugins, skills, servers, env, skipped, .. } = &*self.manifest;
         json!({
             "plugins": plugins, "skills": skills, "servers": servers, "env": env, "commands": self.commands,
             "skipped": skipped, "prompt": self.cost, "diagnostics": render::json::diagnostics(diagnostics),
@@ -106,13 +103,7 @@ impl Listing {
 }
 
 fn describe(server: &Server) -> String {
-    let target = match &server.connection {
-        Connection::Local { command, args, .. } => {
-            std::iter::once(command).chain(args).map(ToString::to_string).collect::<Vec<_>>().join(" ")
-        }
-        Connection::Remote { url, .. } => url.to_string(),
-    };
-    let mut notes = vec![agentbake_compiler::secret::masked(&target)];
+    let mut notes = vec![server.connection.target().to_string()];
     notes.push(if server.prefix.is_empty() {
         "no prefix".to_owned()
     } else {

@@ -2,7 +2,6 @@ use std::path::{Path, PathBuf};
 
 use agentbake_backends::report;
 use agentbake_compiler::output;
-use agentbake_compiler::secret::concealed;
 use agentbake_ir::text::printable;
 
 use super::graph::Subject;
@@ -22,7 +21,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let Some(project) = self.subject.compile()? else { return Ok(Verdict::Faults) };
-        let page = report::html(&project, concealed);
+        let page = report::html(&project);
         if self.out == Path::new("-") {
             render::print(&page);
             return Ok(Verdict::Fine);

@@ -1,13 +1,14 @@
 //! Diagnostics as GitHub Actions workflow commands, which show as notes on a pull request's lines.
 
 use agentbake_compiler::paths;
+use agentbake_ir::secret::Masked;
 use agentbake_ir::text::printable;
 use agentbake_ir::{Diagnostic, Label};
 
 use super::prose;
 
 /// One command for each label, since a note has one place. `folder` leads to the project.
-pub fn commands(folder: &str, diagnostics: &[Diagnostic]) -> String {
+pub fn commands(folder: &str, diagnostics: &[Masked<Diagnostic>]) -> String {
     let mut commands = String::new();
     for diagnostic in diagnostics {
         let unplaced = diagnostic.labels.is_empty().then_some(None);

@@ -1,41 +1,20 @@
 //! Diagnostics as JSON, with 1-based lines and columns counted in characters.
 
-use agentbake_ir::{Code, Diagnostic, Severity};
-use serde::Serialize;
+use agentbake_ir::secret::Masked;
+use agentbake_ir::{Diagnostic, Label};
+use serde_json::{Value, json};
 
-#[derive(Serialize)]
-pub struct Json<'a> {
-    code: Code,
-    severity: Severity,
-    message: &'a str,
-    help: Option<&'a str>,
-    labels: Vec<Label<'a>>,
+pub fn diagnostics(diagnostics: &[Diagnostic]) -> Vec<Value> {
+    super::masked(diagnostics).iter().map(diagnostic).collect()
 }
 
-#[derive(Serialize)]
-struct Label<'a> {
-    path: &'a str,
-    line: usize,
-    column: usize,
-    message: &'a str,
+fn diagnostic(diagnostic: &Masked<Diagnostic>) -> Value {
+    let Diagnostic { code, severity, message, help, labels, .. } = &**diagnostic;
+    let labels = Value::from_iter(labels.iter().map(label));
+    json!({"code": code, "severity": severity, "message": message, "help": help, "labels": labels})
 }
 
-pub fn diagnostics(diagnostics: &[Diagnostic]) -> Vec<Json<'_>> {
-    diagnostics.iter().map(Json::new).collect()
-}
-
-impl<'a> Json<'a> {
-    fn new(diagnostic: &'a Diagnostic) -> Self {
-        let label = |label: &'a agentbake_ir::Label| {
-            let start = label.span.start();
-            Label { path: label.span.path(), line: start.line, column: start.column, message: &label.message }
-        };
-        Self {
-            code: diagnostic.code,
-            severity: diagnostic.severity,
-            message: &diagnostic.message,
-            help: diagnostic.help.as_deref(),
-            labels: diagnostic.labels.iter().map(label).collect(),
-        }
-    }
+fn label(Label { span, message }: &Label) -> Value {
+    let start = span.start();
+    json!({"path": span.path(), "line": start.line, "column": start.column, "message": message})
 }

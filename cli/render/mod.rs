@@ -1,4 +1,4 @@
-//! The views of a diagnostic, and the two output streams.
+//! The views of a diagnostic, which take only masked ones, and the two output streams.
 
 mod github;
 pub mod json;
@@ -9,6 +9,7 @@ mod terminal;
 use std::io::Write;
 use std::path::Path;
 
+use agentbake_ir::secret::{self, Masked};
 use agentbake_ir::text::{counted, printable};
 use agentbake_ir::{Diagnostic, Label};
 
@@ -27,8 +28,8 @@ impl Format {
     pub fn print(self, folder: &Path, diagnostics: &[Diagnostic], summary: &str) {
         match self {
             Self::Json => print_json(&serde_json::json!({ "diagnostics": json::diagnostics(diagnostics) })),
-            Self::Sarif => print_json(&sarif::log(&repository::folder(folder), diagnostics)),
-            Self::Github => print(&github::commands(&repository::folder(folder), diagnostics)),
+            Self::Sarif => print_json(&sarif::log(&repository::folder(folder), &masked(diagnostics))),
+            Self::Github => print(&github::commands(&repository::folder(folder), &masked(diagnostics))),
             Self::Text => {
                 let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
                 let warnings = diagnostics.len() - errors;
@@ -44,15 +45,19 @@ impl Format {
                     count => format!("; `agentbake check --fix` repairs {count}"),
                 };
                 if !closing.is_empty() {
-                    note(&format!("{}{closing}{offer}", terminal::reports(diagnostics)));
+                    note(&format!("{}{closing}{offer}", terminal::reports(&masked(diagnostics))));
                 }
             }
         }
     }
 }
 
+fn masked(diagnostics: &[Diagnostic]) -> Vec<Masked<Diagnostic>> {
+    diagnostics.iter().cloned().map(Masked::new).collect()
+}
+
 /// A diagnostic as printable lines, for a format that shows it at the place of `label`.
-fn prose(diagnostic: &Diagnostic, label: Option<&Label>, with_help: bool) -> String {
+fn prose(diagnostic: &Masked<Diagnostic>, label: Option<&Label>, with_help: bool) -> String {
     let note = label.map(|label| &label.message).filter(|note| !note.is_empty());
     let message = note.map_or(diagnostic.message.clone(), |note| format!("{} ({note})", diagnostic.message));
     let help = diagnostic
@@ -64,19 +69,26 @@ fn prose(diagnostic: &Diagnostic, label: Option<&Label>, with_help: bool) -> Str
     Vec::from_iter(std::iter::once(message.as_str()).chain(help.lines()).map(printable)).join("\n")
 }
 
+// Nothing else may write to the two streams, so whatever a command says is masked here at the latest.
 // A reader that has gone, such as `head`, is no failure of ours, so write errors are dropped.
 
 /// Writes to stdout.
 pub fn print(text: &str) {
-    _ = std::io::stdout().write_all(text.as_bytes());
+    write_out(&secret::prose(text));
 }
 
 /// Writes a line to stderr.
+#[expect(clippy::disallowed_methods, reason = "this is the one way to stderr")]
 pub fn note(text: &str) {
-    _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+    _ = std::io::stderr().write_all(format!("{}\n", secret::prose(text)).as_bytes());
 }
 
 /// Writes JSON to stdout.
 pub fn print_json(value: &impl serde::Serialize) {
-    print(&agentbake_ir::text::printable_json(value));
+    write_out(&agentbake_ir::text::printable_json(&Masked::new(serde_json::json!(value))));
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the one way to stdout")]
+fn write_out(masked: &str) {
+    _ = std::io::stdout().write_all(masked.as_bytes());
 }

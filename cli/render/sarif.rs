@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use agentbake_compiler::paths;
 use agentbake_compiler::rules::Rule;
+use agentbake_ir::secret::Masked;
 use agentbake_ir::text::printable;
 use agentbake_ir::{Code, Diagnostic, Label, Span};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -15,9 +16,9 @@ const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const NOT_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// `folder` leads to the project.
-pub fn log(folder: &str, diagnostics: &[Diagnostic]) -> Value {
+pub fn log(folder: &str, diagnostics: &[Masked<Diagnostic>]) -> Value {
     let codes = Vec::from_iter(diagnostics.iter().map(|diagnostic| diagnostic.code).collect::<BTreeSet<_>>());
-    let result = |diagnostic: &Diagnostic, labels: &[Label]| {
+    let result = |diagnostic: &Masked<Diagnostic>, labels: &[Label]| {
         let first = labels.first();
         let related = labels.iter().enumerate().skip(1).map(|(id, label)| {
             json!({"id": id, "physicalLocation": location(folder, &label.span), "message": message(&printable(&label.message))})

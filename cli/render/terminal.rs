@@ -5,6 +5,7 @@
 
 use std::fmt::{self, Display};
 
+use agentbake_ir::secret::Masked;
 use agentbake_ir::text::{printable, shortened};
 use agentbake_ir::{Diagnostic, Label, Position, Severity};
 use anstream::{AutoStream, ColorChoice};
@@ -23,7 +24,8 @@ const MAX_MARKED: usize = 80;
 const MAX_MESSAGE: usize = 400;
 
 /// Warnings come first, so that errors are still on the screen at the end.
-pub fn reports(diagnostics: &[Diagnostic]) -> String {
+pub fn reports(diagnostics: &[Masked<Diagnostic>]) -> String {
+    #[expect(clippy::disallowed_methods, reason = "it only asks whether that is a terminal")]
     let colour = AutoStream::choice(&std::io::stderr()) != ColorChoice::Never;
     let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     // Wrapping would break the lines that the help gives to paste.
@@ -56,7 +58,7 @@ fn line(text: &str, limit: usize) -> String {
 
 #[derive(Debug)]
 struct Report<'a> {
-    diagnostic: &'a Diagnostic,
+    diagnostic: &'a Masked<Diagnostic>,
     /// Laid end to end, as miette wants one source for all labels.
     excerpts: Vec<Excerpt>,
 }
@@ -94,7 +96,7 @@ impl Excerpt {
 }
 
 impl<'a> Report<'a> {
-    fn new(diagnostic: &'a Diagnostic) -> Self {
+    fn new(diagnostic: &'a Masked<Diagnostic>) -> Self {
         let mut excerpts: Vec<Excerpt> = Vec::new();
         for label in
             diagnostic.labels.iter().take(MAX_LABELS).filter(|label| !label.span.source.text.is_empty())
@@ -110,7 +112,7 @@ impl<'a> Report<'a> {
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Diagnostic { message, labels, .. } = self.diagnostic;
+        let Diagnostic { message, labels, .. } = &**self.diagnostic;
         f.write_str(&line(message, MAX_MESSAGE))?;
         // A whole file or folder has no line to show, so it is named.
         for Label { span, message: note } in labels.iter().take(MAX_LABELS) {

@@ -22,14 +22,14 @@ pub mod pins;
 mod pipeline;
 pub mod platform;
 pub mod rules;
-pub mod secret;
+mod runner;
 pub mod source;
 pub mod suggest;
 pub mod syntax;
 
 use std::path::{Path, PathBuf};
 
-use agentbake_ir::{Backend, Diagnostic, Project};
+use agentbake_ir::{Backend, Diagnostic, Project, secret};
 
 pub use crate::artifact::{Built, Mode};
 pub use crate::error::{During, Error, Result};
@@ -61,7 +61,7 @@ pub struct Options {
 pub struct Compilation {
     /// As much as could be read. It is whole only if [`Self::is_ok`].
     pub project: Project,
-    /// Errors first, in a stable order, with credentials masked.
+    /// Errors first, in a stable order.
     pub diagnostics: Vec<Diagnostic>,
     /// Where the artifact goes.
     pub out: PathBuf,
@@ -74,11 +74,6 @@ pub struct Compilation {
 impl Compilation {
     pub fn is_ok(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)
-    }
-
-    /// Masks the credentials in [`Self::project`], which can then be shown but not built.
-    pub fn conceal(&mut self) {
-        findings::redact::project(&mut self.project);
     }
 }
 

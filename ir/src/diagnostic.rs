@@ -12,7 +12,7 @@ pub enum Severity {
 /// One fault. Terminal reports and JSON are views of this.
 ///
 /// The message names things but never quotes a server's values, which may be credentials. Labels
-/// may point at those: their excerpts are masked before anything is shown.
+/// may point at those, so the views take it only as [`Masked`](crate::secret::Masked).
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub code: Code,
@@ -24,7 +24,7 @@ pub struct Diagnostic {
     pub settings: Vec<Setting>,
     /// Whether `settings` only drop an exact copy, so that `--fix` may add them.
     pub settles_safely: bool,
-    /// The mechanical repair, if there is one. Its text is not masked, and must never be shown.
+    /// The mechanical repair, if there is one. Its text may hold a credential, so masking drops it.
     pub fix: Vec<Edit>,
 }
 

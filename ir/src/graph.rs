@@ -168,7 +168,7 @@ impl Graph {
 fn reach(server: &Server) -> Vec<(Kind, String)> {
     let target = &server.connection.target().value;
     let mut reach = match server.connection {
-        Connection::Stdio(_) => vec![(Kind::Command, target.to_string())],
+        Connection::Stdio(_) => vec![(Kind::Command, target.masked(None).to_string())],
         _ => hosts(target).into_iter().map(|host| (Kind::Host, host)).collect(),
     };
     let referenced =
@@ -187,7 +187,7 @@ pub fn hosts(url: &Template) -> Vec<String> {
             Part::Variable { name, .. } => Part::Variable { name, default: None },
             other => other,
         };
-        let text = url.parts().iter().map(part).collect::<Template>().to_string();
+        let text = url.parts().iter().map(part).collect::<Template>().unmasked();
         let rest = text.split_once("://").map_or(&*text, |(_, rest)| rest);
         let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
         authority.rsplit('@').next().unwrap_or_default().trim().to_owned()

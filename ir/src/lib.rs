@@ -7,6 +7,7 @@ mod file;
 pub mod graph;
 mod name;
 mod project;
+pub mod secret;
 mod server;
 mod span;
 mod template;

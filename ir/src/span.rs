@@ -1,6 +1,8 @@
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::secret;
 
 /// A file as diagnostics show it.
 pub struct Source {
@@ -12,6 +14,9 @@ pub struct Source {
     line_starts: OnceLock<Vec<usize>>,
     /// How many characters start before each multiple of [`BLOCK`] bytes.
     block_starts: OnceLock<Vec<usize>>,
+    /// The credentials that were found by reading it, which its text alone may not give away.
+    secrets: Mutex<Vec<Range<usize>>>,
+    masked: OnceLock<Arc<Self>>,
 }
 
 /// A minified file is one line, and counting it anew for each of its faults would be quadratic.
@@ -24,7 +29,18 @@ impl Source {
             text: text.into(),
             line_starts: OnceLock::new(),
             block_starts: OnceLock::new(),
+            secrets: Mutex::default(),
+            masked: OnceLock::new(),
         })
+    }
+
+    /// The same file with its credentials blanked, in which every span still holds.
+    pub(crate) fn masked(&self) -> Arc<Self> {
+        Arc::clone(self.masked.get_or_init(|| {
+            let known = self.secrets.lock().expect("no holder panics").clone();
+            let hidden = secret::hidden_in_code(&self.text).chain(known);
+            Self::new(secret::prose(&self.path), secret::mask(&self.text, hidden))
+        }))
     }
 
     /// The span of `range`, clamped to whole characters inside the text.
@@ -103,6 +119,13 @@ impl Span {
 
     pub fn end(&self) -> Position {
         self.source.position(self.end as usize)
+    }
+
+    /// Keeps the value here out of every excerpt of its file, however the file spells it.
+    pub fn mark_secret(&self) {
+        let (range, text, quotes) = (self.range(), self.text(), ['"', '\'']);
+        let quoted = usize::from(text.len() > 1 && text.starts_with(quotes) && text.ends_with(quotes));
+        self.source.secrets.lock().expect("no holder panics").push(range.start + quoted..range.end - quoted);
     }
 
     pub fn with<T>(&self, value: T) -> Spanned<T> {

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 /// A string whose references are resolved when the agent connects, never by a build.
 ///
-/// Neighbouring literals are always joined, so equal meanings compare equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Neighbouring literals are always joined, so equal meanings compare equal. It may hold a
+/// credential, so only [`Self::masked`] can be displayed.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Template(Vec<Part>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +26,24 @@ pub enum Anchor {
     ProjectRoot,
     /// The interpreter that runs the agent.
     Python,
+}
+
+impl Anchor {
+    pub const ALL: [Self; 4] = [Self::PluginRoot, Self::PluginData, Self::ProjectRoot, Self::Python];
+
+    /// What stands between `${` and `}`, both where a server is read and where it is shown.
+    pub fn placeholder(self) -> &'static str {
+        match self {
+            Self::PluginRoot => "PLUGIN_ROOT",
+            Self::PluginData => "PLUGIN_DATA",
+            Self::ProjectRoot => "workspaceFolder",
+            Self::Python => "sys.executable",
+        }
+    }
+
+    pub fn from_placeholder(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|anchor| anchor.placeholder() == name)
+    }
 }
 
 impl Template {
@@ -78,6 +97,20 @@ impl Template {
     pub fn uses(&self, anchor: Anchor) -> bool {
         self.0.contains(&Part::Anchor(anchor))
     }
+
+    /// The form that a person would type, with any credential: to compare or check, never to show.
+    pub fn unmasked(&self) -> String {
+        let written = |part: &Part| match part {
+            Part::Literal(text) => text.replace("${", "$${"),
+            Part::Variable { name, default } => {
+                let scope = if Anchor::from_placeholder(name).is_some() { "env:" } else { "" };
+                let default = default.as_ref().map(|text| format!(":-{text}")).unwrap_or_default();
+                format!("${{{scope}{name}{default}}}")
+            }
+            Part::Anchor(anchor) => format!("${{{}}}", anchor.placeholder()),
+        };
+        self.0.iter().map(written).collect()
+    }
 }
 
 impl FromIterator<Part> for Template {
@@ -94,17 +127,9 @@ impl Extend<Part> for Template {
     }
 }
 
-/// The form that a person would type.
-impl fmt::Display for Template {
+// Without the name that it stands under, not even a masked form is safe.
+impl fmt::Debug for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|part| match part {
-            Part::Literal(text) => f.write_str(text),
-            Part::Variable { name, default: None } => write!(f, "${{{name}}}"),
-            Part::Variable { name, default: Some(default) } => write!(f, "${{{name}:-{default}}}"),
-            Part::Anchor(Anchor::PluginRoot) => f.write_str("${PLUGIN_ROOT}"),
-            Part::Anchor(Anchor::PluginData) => f.write_str("${PLUGIN_DATA}"),
-            Part::Anchor(Anchor::ProjectRoot) => f.write_str("${PROJECT_ROOT}"),
-            Part::Anchor(Anchor::Python) => f.write_str("${PYTHON_EXECUTABLE}"),
-        })
+        f.debug_struct("Template").finish_non_exhaustive()
     }
 }

@@ -1,6 +1,10 @@
 //! Other people's text, made fit to show.
+//!
+//! A credential that is cut short or escaped may no longer look like one, so both mask it first.
 
 use std::borrow::Cow;
+
+use crate::secret;
 
 /// Whether `c` shows as nothing yet changes what a reader or a model takes from the text:
 /// bidirectional controls and tag characters.
@@ -13,8 +17,9 @@ pub fn is_hidden(c: char) -> bool {
 pub fn printable(text: &str) -> Cow<'_, str> {
     let unsafe_char =
         |c: char| (c.is_control() && c != '\t') || is_hidden(c) || matches!(c, '\u{2028}' | '\u{2029}');
+    let text = secret::prose(text);
     if !text.contains(unsafe_char) {
-        return Cow::Borrowed(text);
+        return text;
     }
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -44,9 +49,10 @@ pub fn printable_json(value: &impl serde::Serialize) -> String {
 
 /// At most `limit` characters of `text`, with `…` if any were cut.
 pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
+    let text = secret::prose(text);
     match text.char_indices().nth(limit) {
         Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
-        None => Cow::Borrowed(text),
+        None => text,
     }
 }
 

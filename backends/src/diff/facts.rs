@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use agentbake_ir::graph::hosts;
+use agentbake_ir::secret::Masked;
 use agentbake_ir::{Mark, Template};
 use serde_json::Value;
 
 use super::Kind;
-use crate::Baked;
-use crate::conceal::{Conceal, command_line};
 use crate::files::{Entry, Mode};
 use crate::manifest::Server;
 use crate::wiring::{Approve, Connection};
+use crate::{Baked, shown};
 
 /// Stands for every tool of a server, in the name of an approval.
 pub const EVERY_TOOL: &str = "*";
@@ -29,7 +29,7 @@ pub struct Field {
     /// What is compared. It may be a credential.
     pub identity: String,
     /// `None` for a hash, which would tell a reader nothing.
-    pub shown: Option<String>,
+    pub shown: Option<Masked>,
     /// Whether it is shown when the whole thing is new.
     pub introduces: bool,
 }
@@ -38,17 +38,15 @@ pub type Fields = BTreeMap<String, Field>;
 
 struct Facts {
     things: BTreeMap<Key, Fields>,
-    conceal: Conceal,
 }
 
 struct Thing<'a> {
     fields: &'a mut Fields,
-    conceal: Conceal,
 }
 
-pub fn of(baked: &Baked, conceal: Conceal) -> BTreeMap<Key, Fields> {
+pub fn of(baked: &Baked) -> BTreeMap<Key, Fields> {
     let manifest = &baked.manifest;
-    let mut facts = Facts { things: BTreeMap::new(), conceal };
+    let mut facts = Facts { things: BTreeMap::new() };
     let backends = Vec::from_iter(manifest.backends.iter().map(|backend| backend.name()));
     facts
         .thing(Kind::Project, None, "")
@@ -101,11 +99,10 @@ pub fn guards(server: &Server, tool: &str, definition: Option<&Value>) -> bool {
 impl Facts {
     fn thing(&mut self, kind: Kind, server: Option<&str>, name: &str) -> Thing<'_> {
         let key = Key { kind, server: server.map(str::to_owned), name: name.to_owned() };
-        Thing { fields: self.things.entry(key).or_default(), conceal: self.conceal }
+        Thing { fields: self.things.entry(key).or_default() }
     }
 
     fn server(&mut self, server: &Server) {
-        let conceal = self.conceal;
         let mut thing = self.thing(Kind::Server, None, &server.id);
         thing
             .text("tools", server.tools.as_ref().map(|names| format!("only [{}]", names.join(", "))))
@@ -120,19 +117,19 @@ impl Facts {
             .quiet("timeout", server.timeout)
             .quiet("read-timeout", server.read_timeout)
             .text("allow-env", (!server.allow_env.is_empty()).then(|| server.allow_env.join(", ")));
-        let (word, pairs, reach) = match &server.connection {
+        let connection = &server.connection;
+        let (word, pairs, reach) = match connection {
             Connection::Local { command, args, env, cwd } => {
-                thing.set(
-                    "command",
-                    format!("{command:?} {args:?}"),
-                    Some(command_line(command, args, conceal)),
-                    true,
-                );
-                thing.set("cwd", format!("{cwd:?}"), Some(conceal(Some(""), &cwd.to_string())), false);
-                ("env", env, vec![(Kind::Command, command.to_string())])
+                thing.set("command", format!("{command:?} {args:?}"), Some(connection.target()), true);
+                thing.set("cwd", format!("{cwd:?}"), connection.folder(), false);
+                (
+                    "env",
+                    env,
+                    Vec::from_iter(connection.program().map(|name| (Kind::Command, name.to_string()))),
+                )
             }
             Connection::Remote { url, headers } => {
-                thing.set("url", format!("{url:?}"), Some(conceal(Some(""), &url.to_string())), true);
+                thing.set("url", format!("{url:?}"), Some(connection.target()), true);
                 (
                     "header",
                     headers,
@@ -142,12 +139,7 @@ impl Facts {
         };
         for (name, value) in pairs {
             // The `Debug` form tells a variable from text that only looks like one.
-            thing.set(
-                &format!("{word} {name}"),
-                format!("{value:?}"),
-                Some(conceal(Some(name), &value.to_string())),
-                true,
-            );
+            thing.set(&format!("{word} {name}"), format!("{value:?}"), Some(shown::pair(name, value)), true);
         }
         let variables = server.connection.variables().into_iter().chain(server.allow_env.iter().cloned());
         let mut reach = [reach, variables.map(|name| (Kind::Variable, name)).collect()].concat();
@@ -202,13 +194,13 @@ impl Facts {
 }
 
 impl Thing<'_> {
-    fn set(&mut self, name: &str, identity: String, shown: Option<String>, introduces: bool) {
+    fn set(&mut self, name: &str, identity: String, shown: Option<Masked>, introduces: bool) {
         self.fields.insert(name.to_owned(), Field { identity, shown, introduces });
     }
 
     fn prose(&mut self, name: &str, value: Option<impl ToString>, introduces: bool) -> &mut Self {
         if let Some(text) = value.map(|value| value.to_string()) {
-            let shown = (self.conceal)(None, &text);
+            let shown = Masked::new(text.clone());
             self.set(name, text, Some(shown), introduces);
         }
         self

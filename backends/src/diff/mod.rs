@@ -7,12 +7,12 @@ mod view;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use agentbake_ir::secret::prose;
 use serde::Serialize;
 
 use self::facts::{Fields, Key};
 pub use self::view::{markdown, text};
 use crate::Baked;
-use crate::conceal::Conceal;
 
 /// Within one risk, changes are listed in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -70,19 +70,27 @@ pub struct Detail {
     pub new: Option<String>,
 }
 
-pub fn changes(old: &Baked, new: &Baked, conceal: Conceal) -> Vec<Change> {
-    let (before, after) = (facts::of(old, conceal), facts::of(new, conceal));
+pub fn changes(old: &Baked, new: &Baked) -> Vec<Change> {
+    let (before, after) = (facts::of(old), facts::of(new));
     let none = Fields::new();
     let change = |key: &Key| {
         let (was, is) = (before.get(key), after.get(key));
         let action = Action::between(was.is_some(), is.is_some());
-        let details = details(was.unwrap_or(&none), is.unwrap_or(&none), action, conceal);
+        let details = details(was.unwrap_or(&none), is.unwrap_or(&none), action);
         if action == Action::Changed && details.is_empty() {
             return None;
         }
         let (risk, reason) = risk::judge(key, action, &details, old, new)?;
-        let server = key.server.as_ref().map(|id| conceal(None, id));
-        Some(Change { risk, action, kind: key.kind, name: conceal(None, &key.name), server, reason, details })
+        let server = key.server.as_ref().map(|id| prose(id).into_owned());
+        Some(Change {
+            risk,
+            action,
+            kind: key.kind,
+            name: prose(&key.name).into_owned(),
+            server,
+            reason,
+            details,
+        })
     };
     let keys: BTreeSet<&Key> = before.keys().chain(after.keys()).collect();
     let mut changes: Vec<Change> = keys.into_iter().filter_map(change).collect();
@@ -100,7 +108,7 @@ impl Action {
     }
 }
 
-fn details(before: &Fields, after: &Fields, whole: Action, conceal: Conceal) -> Vec<Detail> {
+fn details(before: &Fields, after: &Fields, whole: Action) -> Vec<Detail> {
     let detail = |name: &String| {
         let (old, new) = (before.get(name), after.get(name));
         let matters = match whole {
@@ -109,10 +117,10 @@ fn details(before: &Fields, after: &Fields, whole: Action, conceal: Conceal) -> 
             Action::Changed => old.map(|field| &field.identity) != new.map(|field| &field.identity),
         };
         matters.then(|| Detail {
-            field: conceal(None, name),
+            field: prose(name).into_owned(),
             action: Action::between(old.is_some(), new.is_some()),
-            old: old.and_then(|field| field.shown.clone()),
-            new: new.and_then(|field| field.shown.clone()),
+            old: old.and_then(|field| field.shown.as_deref().cloned()),
+            new: new.and_then(|field| field.shown.as_deref().cloned()),
         })
     };
     let names: BTreeSet<&String> = before.keys().chain(after.keys()).collect();

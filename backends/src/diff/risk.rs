@@ -1,6 +1,6 @@
 //! How closely a reviewer should look at a change.
 
-use agentbake_ir::Tool;
+use agentbake_ir::{Part, Template, Tool};
 use serde_json::Value;
 
 use super::facts::{EVERY_TOOL, FILE, Key, exposes, guards};
@@ -66,7 +66,7 @@ pub fn judge(key: &Key, action: Action, details: &[Detail], old: &Baked, new: &B
                 high("its scripts can run")
             } else if has_code
                 && (skill.scripts
-                    || local_servers(new, skill.plugin.as_deref()).any(|line| line.contains(folder)))
+                    || local_servers(new, skill.plugin.as_deref()).any(|words| names(&words, folder)))
             {
                 high("it may run other code")
             } else {
@@ -128,12 +128,18 @@ fn may_be_called(baked: &Baked, server: &Server, name: &str) -> bool {
 }
 
 /// The command, arguments and folder of each local server of a plugin, or of the project.
-fn local_servers<'a>(baked: &'a Baked, plugin: Option<&'a str>) -> impl Iterator<Item = String> {
+fn local_servers<'a>(baked: &'a Baked, plugin: Option<&'a str>) -> impl Iterator<Item = Vec<Template>> {
     let servers = baked.manifest.servers.iter().filter(move |server| server.plugin.as_deref() == plugin);
     servers.filter_map(|server| match &server.connection {
         Connection::Local { command, args, cwd, .. } => {
-            Some([command, cwd].into_iter().chain(args).map(|text| format!("{text} ")).collect())
+            Some([command, cwd].into_iter().chain(args).map(Template::from).collect())
         }
         Connection::Remote { .. } => None,
+    })
+}
+
+fn names(words: &[Template], folder: &str) -> bool {
+    words.iter().flat_map(Template::parts).any(|part| {
+        matches!(part, Part::Literal(text) | Part::Variable { default: Some(text), .. } if text.contains(folder))
     })
 }

@@ -5,9 +5,8 @@ use agentbake_ir::text::{counted, printable_json};
 use agentbake_ir::{Contents, Owned, Server, Skill, Spanned, Tool};
 
 use super::{Page, anchor, badge};
-use crate::conceal::command_line;
-use crate::manifest;
 use crate::wiring::Connection;
+use crate::{manifest, shown};
 
 /// A plugin is shown even when it gives the agent nothing.
 pub fn is_empty(contents: Owned<'_, Contents>) -> bool {
@@ -54,25 +53,21 @@ impl Page<'_> {
     }
 
     fn server(&self, owned: Owned<'_, Server>) -> String {
-        let (id, server, conceal) = (owned.id(), owned.item, self.conceal);
+        let (id, server) = (owned.id(), owned.item);
         let wired = manifest::Server::new(owned);
-        let (target, word, pairs) = match wired.connection.clone() {
-            Connection::Local { command, args, env, .. } => {
-                (("runs", command_line(&command, &args, conceal)), "env", env)
-            }
-            Connection::Remote { url, headers } => {
-                (("url", conceal(Some(""), &url.to_string())), "header", headers)
-            }
+        let (verb, word, pairs) = match &wired.connection {
+            Connection::Local { env, .. } => ("runs", "env", env),
+            Connection::Remote { headers, .. } => ("url", "header", headers),
         };
+        let target = (verb, wired.connection.target().to_string());
         let sign = if word == "env" { "=" } else { ": " };
-        let pairs = pairs
-            .iter()
-            .map(|(name, value)| (word, format!("{name}{sign}{}", conceal(Some(name), &value.to_string()))));
+        let pairs =
+            pairs.iter().map(|(name, value)| (word, format!("{name}{sign}{}", shown::pair(name, value))));
         let list = |names: &[Spanned<String>]| {
             Vec::from_iter(names.iter().map(|name| name.value.as_str())).join(", ")
         };
         let settings = [
-            ("in", server.connection.cwd().map(|cwd| cwd.value.to_string())),
+            ("in", server.connection.cwd().map(|cwd| cwd.value.masked(None).to_string())),
             ("allow-env", (!server.allow_env.is_empty()).then(|| server.allow_env.join(", "))),
             ("tools", server.policy.tools.as_deref().map(|names| format!("only [{}]", list(names)))),
             ("scope", Some(wired.sharing.title().to_owned())),

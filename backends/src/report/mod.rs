@@ -9,12 +9,11 @@ use std::collections::HashMap;
 
 use agentbake_ir::graph::{Graph, Kind};
 use agentbake_ir::text::printable;
-use agentbake_ir::{Project, Tool};
+use agentbake_ir::{Project, Tool, secret};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
-use crate::conceal::Conceal;
 use crate::{GENERATOR, naming};
 
 /// More skills or tools than this are one node of the picture.
@@ -26,10 +25,9 @@ struct Page<'a> {
     graph: Graph,
     /// What the model calls each pinned tool.
     tool_names: HashMap<*const Tool, String>,
-    conceal: Conceal,
 }
 
-pub fn html(project: &Project, conceal: Conceal) -> String {
+pub fn html(project: &Project) -> String {
     let mut tool_names = HashMap::new();
     for claim in naming::claims(project) {
         tool_names.extend(
@@ -39,7 +37,7 @@ pub fn html(project: &Project, conceal: Conceal) -> String {
                 .map(|(server, tool)| (std::ptr::from_ref(*tool), claim.outcome(*server, tool))),
         );
     }
-    let page = Page { project, graph: Graph::new(project, MOST_LEAVES), tool_names, conceal };
+    let page = Page { project, graph: Graph::new(project, MOST_LEAVES), tool_names };
     // A checkout may have changed the line ends, and the browser hashes the script without those.
     let [style, script] =
         [include_str!("page.css"), include_str!("page.js")].map(|text| text.replace('\r', ""));
@@ -63,12 +61,12 @@ pub fn html(project: &Project, conceal: Conceal) -> String {
 impl Page<'_> {
     /// `text` on one line, for an element or an attribute.
     fn plain(&self, text: &str) -> String {
-        escaped(&printable(&(self.conceal)(None, text)))
+        escaped(&printable(text))
     }
 
     /// `text` with its line breaks, and with any character that would not show spelled out.
     fn text(&self, text: &str) -> String {
-        let text = (self.conceal)(None, text);
+        let text = secret::prose(text);
         Vec::from_iter(text.trim().lines().map(|line| escaped(&printable(line)))).join("\n")
     }
 

@@ -2,6 +2,7 @@
 //! stands beside the first server that uses it.
 
 use agentbake_ir::graph::{Graph, Kind, Node, NodeIndex};
+use agentbake_ir::secret;
 use agentbake_ir::text::printable;
 
 use super::{Page, anchor};
@@ -59,7 +60,7 @@ impl Page<'_> {
             _ if node.is_group => "",
             kind => kind.name(),
         };
-        let name = (self.conceal)(None, &node.name);
+        let name = secret::prose(&node.name);
         // A server stands beside its plugin, so its id need not repeat that.
         let label = name.split_once('/').filter(|_| node.kind == Kind::Server).map_or(&*name, |(_, own)| own);
         let room = (width - 22 - note.len() * 6) * 10 / ADVANCE;

@@ -5,9 +5,9 @@ use std::path::Path;
 use agentbake_backends::diff;
 use agentbake_backends::manifest::{Manifest, ScopeFrom};
 use agentbake_backends::wiring::Connection;
+use agentbake_compiler::Error;
 use agentbake_compiler::package::attach::Attached;
 use agentbake_compiler::package::{self, Archive, Change, Failure, Installation, Installed, Kind, State};
-use agentbake_compiler::{Error, secret};
 use agentbake_ir::text::{counted, printable, shortened};
 use agentbake_ir::{Diagnostic, File, Project};
 use serde_json::{Value, json};
@@ -125,7 +125,7 @@ pub fn installation(installation: Installation) -> Report {
     let Installation { change, plugin, enabled, entry, warnings, skipped, other_errors, widening } =
         installation;
     let (name, folder) = (plugin.name.value.to_string(), plugin.folder.clone());
-    let manifest = Manifest::new(&Project { plugins: vec![plugin], skipped, ..Project::default() }, "");
+    let manifest = Manifest::masked(&Project { plugins: vec![plugin], skipped, ..Project::default() });
     let version =
         entry.version.as_deref().map(|version| format!(" {}", shortened(version, 40))).unwrap_or_default();
     let (change, heading) = match change {
@@ -139,16 +139,13 @@ pub fn installation(installation: Installation) -> Report {
         manifest.skills.iter().map(|skill| format!("  skill    {}", skill.name)).collect();
     let mut commands = Vec::new();
     for server in &manifest.servers {
-        let action = match &server.connection {
-            Connection::Local { command, args, .. } => {
-                let words: Vec<String> =
-                    std::iter::once(command).chain(args).map(ToString::to_string).collect();
-                commands.push(secret::masked(&words.join(" ")));
-                format!("would run: {}", commands[commands.len() - 1])
+        let target = server.connection.target();
+        let action = match server.connection {
+            Connection::Local { .. } => {
+                commands.push(target.clone());
+                format!("would run: {target}")
             }
-            Connection::Remote { url, .. } => {
-                format!("would connect to {}", secret::masked(&url.to_string()))
-            }
+            Connection::Remote { .. } => format!("would connect to {target}"),
         };
         lines.push(format!("  server   {} {action}", server.id));
         if server.sharing.scope_from == ScopeFrom::Data {

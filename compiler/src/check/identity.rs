@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use agentbake_ir::{Anchor, Connection, Local, Owned, Plugin, Server, Template, Transport};
 
-use crate::paths;
+use crate::{paths, runner};
 
 /// All that decides what a server connects to or runs. Its name and policy play no part.
 #[derive(PartialEq, Eq, Hash)]
@@ -18,16 +18,6 @@ pub struct Identity<'a> {
     /// The plugin, where the same words mean something else in another one.
     home: Option<&'a str>,
 }
-
-/// Programs that run whatever project lies in their working folder, and the file that marks one.
-const RUNNERS: [(&[&str], &str); 6] = [
-    (&["npm", "pnpm", "yarn", "bun"], "package.json"),
-    (&["deno"], "deno.json"),
-    (&["uv", "poetry", "pdm", "hatch"], "pyproject.toml"),
-    (&["cargo"], "Cargo.toml"),
-    (&["go"], "go.mod"),
-    (&["make"], "Makefile"),
-];
 
 impl<'a> Identity<'a> {
     pub fn of(server: Owned<'a, Server>) -> Self {
@@ -88,5 +78,5 @@ fn runs_own_files(local: &Local, plugin: &Plugin) -> bool {
     };
     words.iter().any(names_path)
         || words.windows(2).any(names_module)
-        || RUNNERS.iter().any(|(runners, mark)| runners.contains(&command) && has_file(mark))
+        || runner::project_file(local).is_some_and(has_file)
 }

@@ -1,11 +1,11 @@
 //! What a run has found, and how that is made ready to show.
 
-pub mod redact;
 mod settle;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use agentbake_ir::secret::Mask;
 use agentbake_ir::{Code, Diagnostic, Level, Severity, Skipped};
 
 use crate::config::Config;
@@ -46,7 +46,7 @@ impl Findings {
         self.diagnostics.iter().all(|diagnostic| diagnostic.code.is_lint()) && self.skipped.is_empty()
     }
 
-    /// Applies the lint levels, sorts, groups, writes out the settling lines and masks credentials.
+    /// Applies the lint levels, sorts, groups and writes out the settling lines.
     pub fn finish(self, config: &Config, strict: bool) -> (Vec<Diagnostic>, Vec<Skipped>) {
         let Self { mut diagnostics, mut skipped } = self;
         diagnostics.retain(|diagnostic| config.lints.get(&diagnostic.code) != Some(&Level::Allow));
@@ -66,8 +66,8 @@ impl Findings {
         });
         let mut diagnostics = group(diagnostics);
         settle::write_help(&mut diagnostics, config);
-        redact::diagnostics(&mut diagnostics);
-        skipped.iter_mut().for_each(|skipped| redact::text(&mut skipped.reason));
+        // These go into the artifact, and a credential can be pasted where a name belongs.
+        skipped.iter_mut().flat_map(|skipped| [&mut skipped.path, &mut skipped.reason]).for_each(Mask::mask);
         skipped.sort();
         skipped.dedup();
         (diagnostics, skipped)

@@ -7,7 +7,7 @@ use agentbake_ir::text::listed;
 use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, Span, Spanned, Template};
 
 use super::scope::Scope;
-use super::values::{self, Dialect};
+use super::values::{self, AMBIENT, Dialect};
 use super::{codex, credentials, data, declaration};
 use crate::config::ServerConfig;
 use crate::findings::Findings;
@@ -20,9 +20,6 @@ pub struct Declaration<'a> {
     pub entry: Result<Node, Vec<Diagnostic>>,
     pub dialect: Dialect<'a>,
 }
-
-/// Every local server gets these anyway, so a package needs no leave to name them.
-const AMBIENT: [&str; 3] = ["HOME", "PATH", "TMPDIR"];
 
 pub fn read_all(
     scope: &Scope<'_>,

@@ -5,6 +5,9 @@ use url::{Host, Url};
 
 use crate::syntax::{Fields, Node, Value, placeholder};
 
+/// Every local server gets these anyway, so a package needs no leave to name them.
+pub const AMBIENT: [&str; 3] = ["HOME", "PATH", "TMPDIR"];
+
 /// Whose rules a declaration follows.
 #[derive(Clone, Copy)]
 pub enum Dialect<'a> {
@@ -30,36 +33,36 @@ impl Dialect<'_> {
         if let Self::Vendor(manifest) = self {
             if let Some(key) = name.strip_prefix("user_config.") {
                 let default =
-                    || Some(scalar_text(manifest.get("userConfig")?.get(key)?.get("default")?)?.to_owned());
-                let variable = key.to_ascii_uppercase().replace(['-', '.'], "_");
-                return placeholder::is_variable_name(&variable)
-                    .then(|| Part::Variable { name: variable, default: default() });
+                    ["userConfig", key, "default"].iter().try_fold(manifest, |node, key| node.get(key));
+                return option(key.to_ascii_uppercase().replace(['-', '.'], "_"), default);
             }
             // Cursor declares its variables in the manifest, as a JSON Schema.
             if let Some(default) = ["variables", "properties", name, "default"]
                 .iter()
                 .try_fold(manifest, |node, key| node.get(key))
             {
-                return Some(Part::Variable {
-                    name: name.to_owned(),
-                    default: scalar_text(default).map(str::to_owned),
-                })
-                .filter(|_| placeholder::is_variable_name(name));
+                return option(name.to_owned(), Some(default));
             }
             bare = ["CLAUDE_", "CODEX_", "CURSOR_"]
                 .iter()
                 .find_map(|client| name.strip_prefix(client))
                 .unwrap_or(name);
         }
-        Some(match (name, bare) {
-            (_, "PLUGIN_ROOT") => Part::Anchor(Anchor::PluginRoot),
-            (_, "PLUGIN_DATA") => Part::Anchor(Anchor::PluginData),
-            ("CLAUDE_PROJECT_DIR" | "workspaceFolder", _) => Part::Anchor(Anchor::ProjectRoot),
-            ("userHome", _) => Part::Variable { name: "HOME".to_owned(), default: None },
-            ("pathSeparator" | "/", _) => Part::Literal("/".to_owned()),
-            _ => return None,
+        Some(match name {
+            "CLAUDE_PROJECT_DIR" => Part::Anchor(Anchor::ProjectRoot),
+            "userHome" => Part::Variable { name: "HOME".to_owned(), default: None },
+            "pathSeparator" | "/" => Part::Literal("/".to_owned()),
+            _ => Part::Anchor(Anchor::from_placeholder(bare)?),
         })
     }
+}
+
+/// The host variable that sets one of a plugin's own options. An option that is merely called `path`
+/// or `home` does not mean the system's.
+fn option(name: String, default: Option<&Node>) -> Option<Part> {
+    let name = if AMBIENT.contains(&name.as_str()) { format!("USER_CONFIG_{name}") } else { name };
+    let default = default.and_then(scalar_text).map(str::to_owned);
+    placeholder::is_variable_name(&name).then_some(Part::Variable { name, default })
 }
 
 /// `PORT = 8080` means the text that was typed.
@@ -146,7 +149,7 @@ pub fn headers(fields: &mut Fields, dialect: Dialect<'_>, node: &Node) -> Pairs 
     for (name, value) in node.members() {
         check_header_name(fields, name);
         let Some(value) = template(fields, dialect, "headers", value) else { continue };
-        if http::HeaderValue::from_str(&value.value.to_string()).is_err() {
+        if http::HeaderValue::from_str(&value.value.unmasked()).is_err() {
             fields.fault(
                 &value.span,
                 "a header's value holds a line break or a control character",

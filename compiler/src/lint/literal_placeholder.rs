@@ -14,7 +14,7 @@ pub fn check(server: Owned<'_, Server>) -> Option<Diagnostic> {
     };
     // `mcp-remote` and its like fill in an argument from the `env` that they are given.
     let names_env = |value: &Spanned<Template>| {
-        let text = value.value.to_string();
+        let text = value.value.unmasked();
         text.split("${")
             .skip(1)
             .any(|rest| rest.split_once('}').is_some_and(|(name, _)| connection.pairs().contains_key(name)))

@@ -212,9 +212,10 @@ fn claims(manifest: &Manifest) -> impl Iterator<Item = (&str, (&'static str, Str
         .map(|it| (&*it.prefix, ("tools with the prefix", it.prefix.replace('-', "_"))));
     let connections = manifest.servers.iter().filter_map(|server| {
         let Connection::Remote { url, headers } = &server.connection else { return None };
-        let url = url::Url::parse(&url.to_string()).ok()?;
+        let written = |text| agentbake_ir::Template::from(text).unmasked();
+        let url = url::Url::parse(&written(url)).ok()?;
         let headers: BTreeSet<_> =
-            headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), value.to_string())).collect();
+            headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), written(value))).collect();
         Some((
             &*server.id,
             ("the same connection as", format!("{} {url} {headers:?}", server.transport.name())),

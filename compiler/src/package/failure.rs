@@ -3,10 +3,11 @@
 use std::fmt::Display;
 
 use agentbake_backends::diff::Change;
+use agentbake_ir::secret::{self, Masked};
 use agentbake_ir::text::shortened;
 use agentbake_ir::{Code, Diagnostic};
 
-use crate::{Error, secret};
+use crate::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -47,9 +48,7 @@ impl Kind {
     }
 
     pub(super) fn because(self, message: impl Display) -> Failure {
-        let message = message.to_string();
-        let message = secret::mask(&message, secret::shaped(&message).map(|found| found.range));
-        Failure { kind: self, message, diagnostics: Vec::new(), changes: Vec::new() }
+        Failure { kind: self, message: message.to_string(), diagnostics: Vec::new(), changes: Vec::new() }
     }
 }
 
@@ -70,14 +69,14 @@ impl Failure {
     pub(super) fn among(diagnostics: &[Diagnostic]) -> Outcome<()> {
         let errors = diagnostics.iter().filter(|fault| fault.is_error());
         let Some(gravest) = errors.min_by_key(|fault| Kind::of(fault)) else { return Ok(()) };
-        let (kind, mut message) = (Kind::of(gravest), gravest.message.clone());
+        let (kind, mut message) = (Kind::of(gravest), Masked::new(gravest.clone()).message.clone());
         if let (Kind::UnsupportedSchema, Some(supported)) = (kind, &gravest.help) {
             message = format!("{message}; {supported}");
         }
         Err(Self { kind, message, diagnostics: diagnostics.to_vec(), changes: Vec::new() })
     }
 
-    /// For faults that come straight from the frontend, whose excerpts are not masked yet.
+    /// For faults that come straight from the frontend, and are not yet in order.
     pub(super) fn unmasked(diagnostics: Vec<Diagnostic>) -> Self {
         let findings = crate::findings::Findings { diagnostics, ..Default::default() };
         let (diagnostics, _) = findings.finish(&crate::config::Config::default(), true);
@@ -86,7 +85,7 @@ impl Failure {
 
     /// A parser's own words may quote a whole value.
     pub(super) fn of_json(what: &str, error: &serde_json::Error) -> Self {
-        let cause = secret::masked(&error.to_string());
+        let cause = secret::code(&error.to_string()).into_owned();
         Kind::Invalid.because(format_args!("{what} is not valid: {}", shortened(&cause, 200)))
     }
 }

@@ -8,10 +8,7 @@ use agentbake_ir::{Anchor, Approval, Connection, Local, Part, Server, Spanned, T
 use serde_json::{Value, json};
 
 use crate::frontend::credentials;
-
-/// Programs that run whatever project lies in their working folder.
-const RUNNERS: [&str; 11] =
-    ["bun", "cargo", "deno", "go", "hatch", "make", "npm", "pdm", "pnpm", "poetry", "uv"];
+use crate::runner;
 
 /// The server's entry, with a sentence for each part that it lacks; or why it can have none.
 /// `project` is given for one of the project's own, whose code stays behind.
@@ -20,7 +17,7 @@ pub fn entry(server: &Server, project: Option<&Path>) -> Result<(Value, Vec<Stri
     let mut notes = Vec::new();
     let mut pairs = BTreeMap::new();
     for (name, value) in std::mem::take(pairs_mut(&mut connection)) {
-        let is_secret = !credentials::in_values([].iter(), [(&name, &value)].into_iter()).is_empty();
+        let is_secret = value.value.credential(Some(&name)).is_some();
         match text(&value, matches!(connection, Connection::Stdio(_))) {
             Ok(_) if is_secret => notes.push(format!("lacks `{name}`, which holds a credential")),
             Ok(text) if ["", "Bearer"].contains(&text.trim()) && value.value.as_literal().is_none() => {
@@ -87,7 +84,7 @@ fn local_entry(local: &Local, project: Option<&Path>, notes: &mut Vec<String>) -
             let paths = [word.to_owned(), module.to_owned(), format!("{module}.py"), format!("{word}.js")];
             paths.iter().any(|path| !path.is_empty() && !word.is_empty() && project.join(path).exists())
         };
-        if RUNNERS.contains(&command.as_str())
+        if (runner::project_file(local).is_some() && !runner::fetches(local))
             || args.iter().flat_map(|arg| arg.split([' ', '='])).any(names_file)
         {
             return Err("uses the project's own files".to_owned());
@@ -110,7 +107,7 @@ fn text(value: &Spanned<Template>, takes_anchors: bool) -> Result<String, String
         Part::Literal(text) | Part::Variable { default: Some(text), .. } => Ok(text.clone()),
         Part::Variable { name, .. } => Err(format!("reads `{name}` from the host")),
         Part::Anchor(Anchor::PluginRoot | Anchor::PluginData) if takes_anchors => {
-            Ok(Template::from_iter([part.clone()]).to_string())
+            Ok(Template::from_iter([part.clone()]).unmasked())
         }
         Part::Anchor(Anchor::ProjectRoot) => Err("uses the project's own files".to_owned()),
         Part::Anchor(_) => Err("uses a path that a package cannot name there".to_owned()),

@@ -10,7 +10,7 @@ use super::lock::Source;
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Origin, Outcome};
-use crate::{During, Overlay, secret};
+use crate::{During, Overlay};
 
 impl Workspace {
     /// The changes from `old` to the package at `new` that the user should see before taking them.
@@ -28,7 +28,7 @@ impl Workspace {
         let is_fetched = self.state(old) != State::Locked
             && self.locked_origin(old).is_some_and(|it| it.stage(&locked, &self.project, progress).is_ok());
         let before = self.wiring(&at(if is_fetched { locked } else { self.project.join(&old.folder) }))?;
-        let mut changes = diff::changes(&before, &self.wiring(&at(new.root.clone()))?, secret::concealed);
+        let mut changes = diff::changes(&before, &self.wiring(&at(new.root.clone()))?);
         changes.retain(|change| change.risk == Risk::High || asks_for_variable(change));
         Ok(changes)
     }

@@ -2,20 +2,16 @@
 
 use std::cmp::Reverse;
 
-use agentbake_ir::Server;
+use agentbake_ir::{Server, secret};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use crate::secret;
-
 /// Its length tells nothing, and it is the same for everyone's credential.
 pub const REDACTED: &str = "[redacted]";
 /// A shorter value may be an ordinary word too, as the password `postgres` is.
 const UNMISTAKABLE: usize = 12;
-/// This many letters and digits in a row are taken for a key, whatever the variable is called.
-const RANDOM_RUN: usize = 16;
 
 pub struct Scrubber {
     /// Longest first, so that a whole value goes before its parts.
@@ -27,9 +23,10 @@ impl Scrubber {
     pub fn new(server: &Server, read: impl Fn(&str) -> Option<String>) -> Self {
         let connection = &server.connection;
         let args = connection.args();
-        let flags = args.iter().zip(args.iter().skip(1)).map(|(flag, value)| (flag.value.to_string(), value));
-        let keyed = connection.pairs().iter().map(|(key, value)| (key.clone(), value)).chain(flags);
-        let under_secret_key = keyed.filter(|(key, _)| secret::is_secret_name(key)).map(|(_, value)| value);
+        let flagged = secret::flags(args.iter().map(|arg| &arg.value)).zip(args);
+        let keyed = connection.pairs().iter().map(|(key, value)| (Some(key.as_str()), value)).chain(flagged);
+        let under_secret_key =
+            keyed.filter(|(key, _)| key.is_some_and(secret::is_secret_name)).map(|(_, value)| value);
         let guarded: Vec<_> = under_secret_key.flat_map(|value| value.value.variables()).collect();
 
         let referenced = connection.values().flat_map(|value| value.value.variables()).map(|(name, _)| name);
@@ -75,14 +72,7 @@ impl Scrubber {
         let mut ranges: Vec<_> = secret::shaped(text).map(|found| found.range).collect();
         ranges.retain(|range| !secret::is_secret_name(&text[range.clone()]));
         // Only its scheme gives away a token that the server has from elsewhere.
-        ranges.extend(text.match_indices("Bearer ").filter_map(|(at, scheme)| {
-            let start = at + scheme.len();
-            let mut runs =
-                text[start..].split(|c: char| !c.is_ascii_alphanumeric() && !"-._~+/=".contains(c));
-            let token = runs.next()?.trim_end_matches('.');
-            let is_placeholder = !token.contains(char::is_lowercase) && !token.contains(char::is_numeric);
-            (token.len() >= RANDOM_RUN && !is_placeholder).then(|| start..start + token.len())
-        }));
+        ranges.extend(secret::bearer_tokens(text));
         let in_word = |c: char| c.is_alphanumeric() || c == '_';
         for secret in &self.secrets {
             let may_be_word = secret.len() < UNMISTAKABLE && secret.chars().all(char::is_alphabetic);
@@ -93,15 +83,7 @@ impl Scrubber {
                 secret.len() >= UNMISTAKABLE || (stands_alone && (is_prose || !may_be_word))
             }));
         }
-        ranges.sort_by_key(|range| range.start);
-        let (mut scrubbed, mut end) = (String::new(), 0);
-        for range in ranges {
-            if range.start >= end {
-                scrubbed.extend([&text[end..range.start], REDACTED]);
-            }
-            end = end.max(range.end);
-        }
-        scrubbed + &text[end..]
+        secret::cover(text, ranges, REDACTED).into_owned()
     }
 }
 
@@ -112,13 +94,7 @@ fn secret_parts(value: &str, is_secret: bool) -> Vec<&str> {
     if is_secret {
         parts.extend([value, value.rsplit([' ', ':']).next().unwrap_or(value)]);
     } else if !std::path::Path::new(value).is_absolute() {
-        let is_random = |run: &&str| {
-            run.chars().filter(char::is_ascii_alphanumeric).count() >= RANDOM_RUN
-                && run.contains(|c: char| c.is_ascii_digit())
-                && run.split(['-', '_']).any(|stretch| stretch.len() >= UNMISTAKABLE)
-        };
-        parts
-            .extend(value.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).filter(is_random));
+        parts.extend(secret::random_runs(value));
     }
     parts
 }

@@ -90,7 +90,7 @@ impl Node {
             Value::Bool(value) => (*value).into(),
             Value::Number(value) => self.span.text().parse().unwrap_or_else(|_| (*value).into()),
             Value::Text(text) => text.as_str().into(),
-            Value::Template(template) => template.to_string().into(),
+            Value::Template(template) => template.unmasked().into(),
             Value::List(items) => items.iter().map(Self::to_json).collect(),
             Value::Table(members) => {
                 members.iter().map(|(key, node)| (key.value.clone(), node.to_json())).collect()

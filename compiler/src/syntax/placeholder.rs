@@ -36,6 +36,9 @@ pub fn parse(mut text: &str, special: impl Fn(&str) -> Option<Part>) -> Result<T
         let variable = name.strip_prefix("env:").unwrap_or(name);
         template.push(Part::Literal(before.to_owned()));
         template.push(match special(name) {
+            Some(Part::Variable { name, default: None }) => {
+                Part::Variable { name, default: default.map(str::to_owned) }
+            }
             Some(part) => part,
             None if is_variable_name(variable) => {
                 Part::Variable { name: variable.to_owned(), default: default.map(str::to_owned) }

@@ -337,7 +337,7 @@ fn measure(node: &Node) -> (usize, usize) {
         |(size, depth): (usize, usize), (more, below): (usize, usize)| (size + more, depth.max(below + 1));
     match &node.value {
         Value::Text(text) => (64 + text.len(), 0),
-        Value::Template(template) => (64 * template.parts().len() + template.to_string().len(), 0),
+        Value::Template(template) => (64 * template.parts().len() + template.unmasked().len(), 0),
         Value::List(items) => items.iter().map(measure).fold((64, 1), add),
         Value::Table(members) => {
             let keys: usize = members.iter().map(|(key, _)| key.value.len()).sum();

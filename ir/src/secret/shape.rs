@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use super::{is_stand_in, until};
+use super::url::Url;
+use super::{place, until};
 
 /// A credential that its issuer marks: how it starts, the least that follows, and what it is.
 const SHAPES: [(&str, usize, &str); 33] = [
@@ -42,7 +43,7 @@ const SHAPES: [(&str, usize, &str); 33] = [
     ("tvly-", 32, "a Tavily key"),
     ("eyJ", 40, "a JSON Web Token"),
     ("PRIVATE KEY-", 40, "a private key"),
-    ("://", 3, "a password in a URL"),
+    ("://", 0, "a URL"),
 ];
 
 /// The last three bytes of each start. Every baked file is searched, and these are far rarer in
@@ -64,47 +65,39 @@ pub struct Shaped {
 pub fn shaped(text: &str) -> impl Iterator<Item = Shaped> {
     // A run that was judged once is not judged again, which keeps the search linear.
     let mut judged = 0;
-    ENDS.find_iter(text).filter_map(move |found| {
-        let (before, rest) = text.split_at(found.end());
-        let (start, least, kind) = SHAPES.into_iter().find(|(start, ..)| before.ends_with(start))?;
-        let first = found.end() - start.len();
-        if start == "://" {
-            return url_password(rest).map(|range| Shaped::at(found.end(), range, kind));
-        }
-        if first < judged {
-            return None;
-        }
-        if start.starts_with("PRIVATE") {
-            return key_body(rest, least).map(|range| Shaped::at(found.end(), range, kind));
-        }
-        if text[..first].ends_with(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c)) {
-            return None;
-        }
-        let tail = until(rest, |c| !c.is_ascii_alphanumeric() && !"_-.".contains(c)).trim_end_matches('.');
-        judged = found.end() + tail.len();
-        completes(start, tail, least).then_some(Shaped { range: first..judged, kind })
+    ENDS.find_iter(text).flat_map(move |found| {
+        let in_url = text[..found.end()].ends_with("://").then(|| Url::at(text, found.end()).credentials());
+        let issued = in_url.is_none().then(|| issued(text, found.end(), &mut judged)).flatten();
+        in_url
+            .into_iter()
+            .flatten()
+            .map(|(part, kind)| Shaped { range: place(text, part), kind })
+            .chain(issued)
     })
 }
 
-impl Shaped {
-    fn at(offset: usize, range: Range<usize>, kind: &'static str) -> Self {
-        Self { range: offset + range.start..offset + range.end, kind }
+/// The credential whose mark ends at `end`, if it lies past what was `judged`.
+fn issued(text: &str, end: usize, judged: &mut usize) -> Option<Shaped> {
+    let (before, rest) = text.split_at(end);
+    let (start, least, kind) = SHAPES.into_iter().find(|(start, ..)| before.ends_with(start))?;
+    let first = Some(end - start.len()).filter(|first| first >= judged)?;
+    if start.starts_with("PRIVATE") {
+        return key_body(rest, least).map(|body| Shaped { range: end + body.start..end + body.end, kind });
     }
+    if !ends_word(&text[..first]) {
+        return None;
+    }
+    let tail = until(rest, |c| !c.is_ascii_alphanumeric() && !"_-.".contains(c)).trim_end_matches('.');
+    *judged = end + tail.len();
+    completes(start, tail, least).then_some(Shaped { range: first..*judged, kind })
 }
 
-/// The password in what follows a URL's `://`.
-fn url_password(rest: &str) -> Option<Range<usize>> {
-    let url = until(&rest[..rest.floor_char_boundary(4096)], |c| c.is_whitespace() || "\"'`".contains(c));
-    let mut authority = until(url, |c| c == '/');
-    // People leave a password's `/` unescaped. What follows the colon is then no port.
-    let is_port =
-        |text: &str| text.bytes().all(|b| b.is_ascii_digit()) || text.contains(['$', '{', '<', ']', '\\']);
-    if !authority.contains('@') && authority.split_once(':').is_some_and(|(_, port)| !is_port(port)) {
-        authority = &url[..url.find('@')? + 1];
+/// Whether a new word starts after `text`. One does after an escape too: `\n`, or a URL's `%20`.
+fn ends_word(text: &str) -> bool {
+    match text.as_bytes() {
+        [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', b'2' | b'3', _] | [] => true,
+        [.., last] => !last.is_ascii_alphanumeric() && !b"_-".contains(last),
     }
-    let (login, _) = authority.rsplit_once('@')?;
-    let (user, password) = login.split_once(':')?;
-    (!is_stand_in(password)).then(|| user.len() + 1..login.len())
 }
 
 /// The Base64 in what follows `PRIVATE KEY-`, if a line of it has `least` characters.
@@ -129,5 +122,39 @@ fn completes(start: &str, tail: &str, least: usize) -> bool {
                 && tail.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
         }
         _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::KEY;
+    use super::*;
+
+    fn found(text: &str) -> Vec<&str> {
+        shaped(text).map(|found| &text[found.range]).collect()
+    }
+
+    #[test]
+    fn each_issuers_token_is_found_whole_wherever_a_word_starts() {
+        let special = ["AKIA", "ASIA", "eyJ", "PRIVATE KEY-", "://"];
+        let plain = SHAPES.iter().filter(|(start, ..)| !special.contains(start));
+        let tokens = plain.map(|(start, ..)| format!("{start}{}", KEY.repeat(3)));
+        for token in tokens.chain([format!("AKIA{}", "Q7".repeat(8)), format!("eyJ{KEY}.{KEY}.{KEY}")]) {
+            for before in ["", "é=\"", "a\\n", "Bearer%20"] {
+                assert_eq!(found(&format!("{before}{token}. Next")), [&token]);
+            }
+        }
+    }
+
+    #[test]
+    fn a_private_key_is_found_by_its_body() {
+        let body = format!("\n{KEY}{KEY}\n");
+        assert_eq!(found(&format!("-----BEGIN PRIVATE KEY-----{body}-----END PRIVATE KEY-----")), [&body]);
+    }
+
+    #[test]
+    fn names_that_start_alike_are_none() {
+        let text = format!("sk-learn-pipeline-helper-for-all task-{KEY} ghp_short ASIAN_MARKETS_OVERVIEW");
+        assert!(found(&text).is_empty());
     }
 }

@@ -54,9 +54,10 @@ const SWITCHES: [&str; 19] = [
 const POINTERS: [&str; 11] =
     ["${", "{{", "./", "../", "~/", "file:/", "op://", "sm://", "vault:", "arn:aws", "projects/"];
 
-#[derive(PartialEq)]
 enum Hint {
     Vague,
+    /// `pwd` is also the working folder.
+    PasswordOrFolder,
     Sure,
 }
 
@@ -67,8 +68,10 @@ fn hint(name: &str) -> Option<Hint> {
     while words.pop_if(|word| QUALIFIERS.contains(word)).is_some() {}
     let (first, last, joined) = (words.first()?, words.last()?, words.concat());
     let ends = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));
-    if ends(&PUBLIC_KEYS) || joined == "pwd" {
+    if ends(&PUBLIC_KEYS) {
         None
+    } else if joined == "pwd" {
+        Some(Hint::PasswordOrFolder)
     } else if ends(&SURE_ENDINGS) || SURE_WORDS.contains(last) {
         Some(if SETTINGS.contains(first) { Hint::Vague } else { Hint::Sure })
     } else {
@@ -96,9 +99,14 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 /// Whether `value` under `name` is surely enough a credential to fail a build.
-pub fn is_credential(name: &str, value: &str) -> bool {
+pub(super) fn is_credential(name: &str, value: &str) -> bool {
     let is_literal = || !value.contains("${") && !is_stand_in(value);
-    hint(name).is_some_and(|hint| is_literal() && (hint == Hint::Sure || !is_ordinary(value)))
+    let fits = |hint| match hint {
+        Hint::Sure => true,
+        Hint::PasswordOrFolder => !value.contains(['/', '\\']) && !is_ordinary(value),
+        Hint::Vague => !is_ordinary(value),
+    };
+    hint(name).is_some_and(fits) && is_literal()
 }
 
 /// A few words, a small number, a version or a file: nothing that an issuer would generate.
@@ -122,6 +130,7 @@ pub fn is_stand_in(value: &str) -> bool {
         || [".json", ".pem", ".p12", ".key"].iter().any(|end| lower.ends_with(end))
         || value.strip_prefix('$').is_some_and(is_shell_variable)
         || is_absolute_path(value)
+        || value.chars().all(|c| "*·•𝄪".contains(c))
 }
 
 /// What follows `Bearer ` or its like, or else all of `value`.
@@ -149,4 +158,32 @@ fn is_absolute_path(value: &str) -> bool {
     };
     let top = value.strip_prefix('/').and_then(|path| path.split_once('/'));
     top.is_some_and(|(name, _)| is_top_folder(name)) || matches!(value.get(1..3), Some(":\\" | ":/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::KEY;
+    use super::*;
+
+    #[test]
+    fn a_sure_name_makes_any_literal_a_credential() {
+        for name in ["PGPASSWORD", "apiKey", "X-Api-Key", "--token", "DB_PASSWORD_PROD", "MYSQL_PWD"] {
+            assert!(is_credential(name, "opensesame"), "{name}");
+            for value in
+                ["", "true", "${A}", "$TOKEN", "<yours>", "./key", "/run/secrets/db", "op://a/b", "***"]
+            {
+                assert!(!is_credential(name, value), "{name}={value}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_vague_name_needs_an_odd_value() {
+        for (name, ordinary) in
+            [("--key", "order_id"), ("MAX_TOKEN", "4096"), ("PWD", "/app"), ("--pwd", ".")]
+        {
+            assert!(is_credential(name, KEY) && !is_credential(name, ordinary), "{name}");
+        }
+        assert!(!is_secret_name("STRIPE_PUBLISHABLE_KEY") && !is_secret_name("TOKENIZER"));
+    }
 }

@@ -1,0 +1,176 @@
+//! A server's values. Judging and masking read one in the same way, so they cannot disagree.
+
+use std::ops::Range;
+
+use super::name::{is_credential, is_secret_name, is_stand_in, without_scheme};
+use super::{COVER, Masked, assignment, cover, hidden_in_code, place, shaped, url};
+use crate::{Part, Template};
+
+/// Flags that take no value, however their names end.
+const SWITCHES: [&str; 6] = ["--no-", "--skip-", "--use-", "--require-", "--enable-", "--disable-"];
+
+/// What gives a credential away.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Evidence {
+    /// What it is: "a GitHub token".
+    Shape(&'static str),
+    /// The header, variable, flag or parameter that it stands under.
+    Name(String),
+}
+
+/// Each word of a command line, with the flag that it is the value of.
+pub fn flags<'a>(words: impl Iterator<Item = &'a Template>) -> impl Iterator<Item = Option<&'a str>> {
+    words.scan(None, |previous: &mut Option<&'a str>, word| {
+        let flag = word.as_literal().filter(|text| text.starts_with('-') && !text.contains('='));
+        let takes_value = |flag: &&str| !SWITCHES.iter().any(|switch| flag.starts_with(switch));
+        Some(std::mem::replace(previous, flag).filter(takes_value).filter(|_| flag.is_none()))
+    })
+}
+
+/// A value as it would be with no variable set: a default is as public as a literal.
+struct Plain {
+    text: String,
+    /// Where each part lies in the text.
+    places: Vec<Range<usize>>,
+}
+
+impl Plain {
+    fn of(template: &Template) -> Self {
+        let is_url = |name: &str| ["URL", "URI", "ENDPOINT"].iter().any(|end| name.ends_with(end));
+        let (mut text, mut places) = (String::new(), Vec::new());
+        for part in template.parts() {
+            let start = text.len();
+            text.push_str(match part {
+                Part::Literal(literal) => literal,
+                Part::Variable { default: Some(default), .. } if !default.is_empty() => default,
+                // What follows it is a URL's path.
+                Part::Variable { name, .. } if start == 0 && is_url(name) => "https://${}",
+                _ => "${}",
+            });
+            places.push(start..text.len());
+        }
+        Self { text, places }
+    }
+
+    /// One cookie may come from a variable while another is written out.
+    fn cookies(&self, name: Option<&str>) -> impl Iterator<Item = &str> {
+        let cookies = name.filter(|name| name.eq_ignore_ascii_case("cookie")).map(|_| self.text.split(';'));
+        cookies.into_iter().flatten().filter_map(|cookie| Some(cookie.split_once('=')?.1))
+    }
+}
+
+impl Template {
+    /// Why it surely holds a credential, as the value of the header, variable or flag `name`.
+    pub fn credential(&self, name: Option<&str>) -> Option<Evidence> {
+        let plain = Plain::of(self);
+        let text = plain.text.as_str();
+        if let Some(shaped) = shaped(text).next() {
+            return Some(Evidence::Shape(shaped.kind));
+        }
+        let whole = name.filter(|name| {
+            is_credential(name, text) || plain.cookies(Some(name)).any(|value| is_credential("key", value))
+        });
+        let default = || {
+            self.parts().iter().find_map(|part| match part {
+                Part::Variable { name, default: Some(default) } if is_credential(name, default) => {
+                    Some(&**name)
+                }
+                _ => None,
+            })
+        };
+        let named = whole.or_else(default).or_else(|| assignment::credential_within(text));
+        let named = named.map(|name| Evidence::Name(name.to_owned()));
+        named.or_else(|| url::keys(text).next().map(|_| Evidence::Shape("a key in a URL")))
+    }
+
+    /// Without whatever may be a credential under `name`. Its references stay.
+    pub fn masked(&self, name: Option<&str>) -> Masked<Self> {
+        let plain = Plain::of(self);
+        let text = plain.text.as_str();
+        let is_hidden = |name: &str, value: &str| is_secret_name(name) && !is_stand_in(value);
+        let mut hidden = Vec::from_iter(hidden_in_code(text));
+        hidden.extend(name.filter(|name| is_hidden(name, text)).map(|_| place(text, without_scheme(text))));
+        hidden
+            .extend(plain.cookies(name).filter(|value| !is_stand_in(value)).map(|value| place(text, value)));
+
+        let hide = |own: &Range<usize>| {
+            let inside = |range: &Range<usize>| {
+                let [start, end] =
+                    [range.start, range.end].map(|at| at.clamp(own.start, own.end) - own.start);
+                start..end
+            };
+            cover(&text[own.clone()], hidden.iter().map(inside), COVER).into_owned()
+        };
+        let parts = self.parts().iter().zip(&plain.places).map(|(part, own)| match part {
+            Part::Literal(_) => Part::Literal(hide(own)),
+            Part::Variable { name, default: Some(default) } if !default.is_empty() => Part::Variable {
+                name: name.clone(),
+                default: Some(if is_hidden(name, default) { COVER.to_owned() } else { hide(own) }),
+            },
+            reference => reference.clone(),
+        });
+        Masked(parts.collect())
+    }
+}
+
+/// The form that a person would type.
+impl std::fmt::Display for Masked<Template> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.unmasked())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::{HEX, KEY};
+    use super::*;
+
+    /// `|` parts the pieces, and every second one is a variable.
+    fn template(text: &str) -> Template {
+        let part = |(index, piece): (usize, &str)| match (index % 2, piece.split_once(":-")) {
+            (0, _) => Part::Literal(piece.to_owned()),
+            (_, Some((name, default))) => Part::Variable { name: name.into(), default: Some(default.into()) },
+            (_, None) => Part::Variable { name: piece.to_owned(), default: None },
+        };
+        text.split('|').enumerate().map(part).collect()
+    }
+
+    #[test]
+    fn what_is_refused_is_masked_and_the_rest_stays() {
+        for (name, written, secret, shown) in [
+            (Some("DB_PASSWORD"), "§", "open sesame", "§"),
+            (Some("Authorization"), "Bearer §", "abc", "Bearer §"),
+            (Some("Cookie"), "a=|A|; sid=§", KEY, "§${A}§"),
+            (Some("X"), "|API_TOKEN:-§|", "abc", "${API_TOKEN:-§}"),
+            (None, "Host=|HOST|;Pwd=§;Db=x", "a&b c", "Host=${HOST};Pwd=§;Db=x"),
+            (None, "git+https://§@|HOST|/x", HEX, "git+https://§@${HOST}/x"),
+            (None, "|BASE_URL|/§/mcp", HEX, "${BASE_URL}/§/mcp"),
+            (None, "|A:-https://host|/§", HEX, "${A:-https://host}/§"),
+        ] {
+            let value = template(&written.replace('§', secret));
+            assert!(value.credential(name).is_some(), "{written}");
+            assert_eq!(value.masked(name).to_string(), shown.replace('§', COVER));
+        }
+    }
+
+    #[test]
+    fn references_and_plain_values_are_neither() {
+        for (name, written) in [
+            (Some("Authorization"), "Bearer |TOKEN|".to_owned()),
+            (Some("--token"), "|TOKEN:-|".to_owned()),
+            (None, format!("|HOME|/.cache/{HEX}")),
+            (None, format!("image@sha256:{HEX}{HEX}")),
+        ] {
+            let value = template(&written);
+            assert_eq!((value.credential(name), value.masked(name).unmasked()), (None, value.unmasked()));
+        }
+    }
+
+    #[test]
+    fn a_flag_names_only_the_value_after_it() {
+        let words =
+            ["run", "--token", "a", "b", "--key", "--no-auth", "c", "--a=b", "d"].map(Template::literal);
+        let named = Vec::from_iter(flags(words.iter()).enumerate().filter(|(_, flag)| flag.is_some()));
+        assert_eq!(named, [(2, Some("--token"))]);
+    }
+}
