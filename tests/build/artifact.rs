@@ -226,3 +226,87 @@ fn an_out_that_is_not_ours_is_refused() {
     project.shell("mkdir empty").run(&["build", "--out", "empty"]).expect(0);
     assert_same(&clean_build(&project), &tree(&project.root.join("empty")));
 }
+
+#[test]
+fn an_out_that_another_project_or_program_owns_is_refused() {
+    let project = Project::new();
+    project.skill("a/skills/one").skill("b/skills/two").run(&["build", "a", "--out", "shared"]).expect(0);
+    project.run(&["build", "a"]).expect(0);
+    project.write("site/files.json", r#"{"files": []}"#).write("lot/.building", "Mine");
+    let before = tree(&project.root);
+    for out in ["shared", "a/baked", "site", "lot", "b/agentbake.toml", "b/agentbake.lock"] {
+        for check in [&[][..], &["--check"]] {
+            let run = project.run(&[&["build", "b", "--out", out, "--format", "json"], check].concat());
+            assert_eq!(column(&run.expect(1).json()["diagnostics"], "code"), ["invalid-out"], "{out}");
+        }
+    }
+    assert_same(&before, &tree(&project.root));
+
+    // A project that moved still owns its artifact. Once it is gone, only its name tells.
+    project.shell("mv a moved").write("moved/agentbake.toml", "name = 'first'");
+    project.run(&["build", "moved", "--out", "shared"]).expect(0);
+    let said = project.shell("mv moved a").run(&["build", "b", "--out", "shared"]).expect(1).stderr;
+    assert!(said.contains("named `first`"), "{said}");
+    project.run(&["build", "a", "--out", "shared"]).expect(0);
+}
+
+#[test]
+fn a_folder_of_private_files_is_not_cleared_for_a_baked_file() {
+    let project = sample();
+    project.build();
+    project.write("baked/bundle/acme/notes/.env", "KEY=1").write("plugins/acme/notes", "Theirs");
+    assert!(project.run(&["build"]).expect(1).stderr.contains("notes/.env"));
+    assert_eq!(project.read("baked/bundle/acme/notes/.env"), "KEY=1");
+}
+
+#[test]
+fn build_and_check_say_the_same_of_a_stray_file() {
+    let project = sample();
+    project.build();
+    project.write("baked/notes.md", "Mine").write("baked/skills/.DS_Store", "");
+    let said = |args: &[&str], status| {
+        let found =
+            project.run(&[&["build", "--format", "json"], args].concat()).expect(status).diagnostics();
+        Vec::from_iter(found.iter().map(|it| [it["code"].clone(), it["message"].clone(), it["help"].clone()]))
+    };
+    let story = said(&[], 0);
+    assert_eq!((story.len(), &story[0][0]), (1, &json!("stray-file")));
+    assert_eq!((said(&["--check"], 1), said(&["--strict"], 1)), (story.clone(), story));
+    assert!(!project.run(&["build"]).stderr.contains("up to date"));
+    assert_eq!(project.read("baked/notes.md"), "Mine");
+    project.shell("mv baked/notes.md .").run(&["build", "--check", "--strict"]).expect(0);
+}
+
+#[test]
+fn diff_shows_or_refuses_each_edit_of_an_artifact() {
+    let project = sample();
+    project.build();
+    let diff = |edit: &str| {
+        project.shell(&format!("rm -rf new; cp -r baked new; cd new; {edit}"));
+        project.run(&["diff", "baked", "new"])
+    };
+    for name in ["adk.json", "langgraph.json", "manifest.json"] {
+        let said = diff(&format!("sed -i 's/\"drop\"$/\"other\"/' {name}")).expect(2).stderr;
+        assert!(said.contains("disagree"), "{said}");
+    }
+    for edit in ["rm adk.json", "echo >> adk.py", "echo >> _digest.py", "echo x >> requirements-adk.txt"] {
+        assert!(diff(edit).expect(2).stderr.contains("not as the build wrote it"), "{edit}");
+    }
+    for (edit, shown) in [
+        ("echo >> bundle/acme/run/server", "file run/server changed"),
+        ("rm skills/office/memo/assets/logo.png", "file assets/logo.png removed"),
+        ("touch skills/office/memo/run.sh", "file run.sh added"),
+        ("touch extra.py", "the loader differs"),
+        ("mkdir __pycache__; touch __pycache__/a.pyc .DS_Store", "No changes"),
+    ] {
+        assert!(diff(edit).expect(0).stdout.contains(shown), "{edit}");
+    }
+
+    // A hash in `files.json` that follows the edit hides nothing.
+    let mut wiring = project.json("baked/adk.json");
+    wiring["toolsets"][0].as_object_mut().unwrap().remove("require_confirmation").unwrap();
+    let [old, new] =
+        [project.read("baked/adk.json"), wiring.to_string()].map(|it| blake3::hash(it.as_bytes()));
+    project.write("edited.json", wiring.to_string());
+    diff(&format!("cp ../edited.json adk.json; sed -i s/{old}/{new}/ files.json")).expect(2);
+}

@@ -35,6 +35,7 @@ fn an_existing_project_keeps_its_files_and_gains_no_capability() {
     project.run(&["init", "--backend", "adk"]).expect(0);
     assert_eq!(tree(&project.root), after);
     after.remove("agentbake.toml").unwrap();
+    after.remove(".gitattributes").unwrap();
     assert_eq!(after, before);
     assert!(!project.outside("gone").exists());
     assert_eq!(column(&project.build()["skills"], "name"), ["pdf"]);
@@ -47,4 +48,35 @@ fn a_backend_that_the_project_leaves_out_is_named() {
     let advice = "to `backends` in agentbake.toml";
     assert!(!project.run(&["init", "--backend", "adk"]).expect(0).stderr.contains(advice));
     assert!(project.run(&["init", "--backend", "langgraph"]).expect(0).stderr.contains(advice));
+}
+
+#[test]
+fn a_clone_that_converts_line_ends_has_the_same_artifact_and_plugins() {
+    for own_attributes in [None, Some("* text=auto\n")] {
+        let project = Project::new();
+        own_attributes.inspect(|text| _ = project.write(".gitattributes", text));
+        project.run(&["init", "--backend", "adk"]).expect(0);
+        own_attributes.inspect(|text| assert_eq!(project.read(".gitattributes"), *text));
+        project
+            .write("../source/.claude-plugin/plugin.json", "{\"name\": \"acme\"}\n")
+            .write("../source/.gitattributes", "* text=auto\n")
+            .skill("../source/skills/review")
+            .write("skills/meeting-time/saved-on-windows.md", "One\r\nTwo\r\n")
+            .write("mcp/db.toml", "command = 'sh'\nargs = ['-c', \"\"\"\none\ntwo\"\"\"]\n")
+            .write(
+                "mcp/run.py",
+                "def client():\n    return MCPClient.stdio('sh', '-c', \"\"\"three\nfour\"\"\")\n",
+            )
+            .run(&["plugins", "install", "../source"])
+            .expect(0);
+        let question = "[servers.db]\napprove = true\napproval-message = \"\"\"Run\nit?\"\"\"\n";
+        project.write("agentbake.toml", project.read("agentbake.toml") + question).build();
+        project.shell(
+            "git init -q -b main; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first
+             git clone -q -c core.autocrlf=true . ../clone",
+        );
+        assert!(project.read("../clone/agentbake.lock").contains("\r\n"));
+        project.run(&["build", "../clone", "--check", "--strict"]).expect(0);
+        assert!(project.run(&["plugins", "list", "--project", "../clone"]).stdout.contains(" locked "));
+    }
 }

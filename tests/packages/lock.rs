@@ -82,3 +82,58 @@ fn a_lock_that_cannot_be_read_is_never_overwritten() {
         assert_has(&project.refused(&["install", "../source"], "internal_error"), cause);
     }
 }
+
+#[test]
+fn a_build_fails_on_a_missing_plugin_with_one_error_and_two_ways_out() {
+    for (loss, way_out) in [
+        ("rm -r plugins", &["sync"][..]),
+        ("rm -r plugins/acme/*; touch plugins/acme/.env", &["sync"]),
+        ("rm -r plugins/acme", &["remove", "acme"]),
+    ] {
+        let project = installed();
+        project.skill("skills/mine").write("agentbake.toml", "skills.review.scripts = true").shell(loss);
+        assert_eq!(project.faults(), ["error missing-plugin"], "{loss}");
+        for command in [&["build"][..], &["build", "--keep-going"], &["build", "--check"], &["pin"]] {
+            let said = project.run(command).expect(1).stderr;
+            assert!(said.contains("plugins sync") && said.contains("remove acme"), "{said}");
+        }
+        assert!(!project.has("baked"));
+        project.write("agentbake.toml", "").done(way_out);
+        project.run(&["build", "--strict"]).expect(0);
+    }
+}
+
+#[test]
+fn a_build_warns_of_a_plugin_that_is_not_as_locked() {
+    for (edit, settings, faults) in [
+        ("echo More >> skills/review/SKILL.md", "", &["warning edited-plugin"][..]),
+        ("rm -r skills", "", &["warning edited-plugin"]),
+        ("touch new.md", "exclude = ['plugins/acme/skills']", &["warning edited-plugin"]),
+        ("touch new.md", "exclude = ['plugins/acme/new.md']", &[]),
+        ("touch new.md", "lints.edited-plugin = 'allow'", &[]),
+        ("touch new.md", "plugins.acme.enabled = false", &[]),
+        ("rm -r ../acme", "plugins.acme.enabled = false", &[]),
+        ("touch .env", "exclude = ['plugins/acme/skills']", &[]),
+        (":", "plugins.acme.exclude-skills = ['review']", &[]),
+        (":", "include-skills = false", &[]),
+    ] {
+        let project = installed();
+        project
+            .skill("skills/mine")
+            .write("agentbake.toml", settings)
+            .shell(&format!("cd plugins/acme; {edit}"));
+        assert_eq!(project.faults(), faults, "{edit}; {settings}");
+        project.build();
+        project.run(&["build", "--strict"]).expect(i32::from(!faults.is_empty()));
+    }
+}
+
+#[test]
+fn the_advice_for_an_edited_plugin_discards_no_other_ones_edits() {
+    let project = installed();
+    project.write("../zeta/plugin.json", manifest("zeta", "1")).done(&["install", "../zeta"]);
+    project.write("plugins/acme/notes.md", "Mine").write("plugins/zeta/notes.md", "Mine");
+    assert_has(project.diagnostics()[0]["help"].as_str().unwrap(), "`agentbake plugins sync --force acme`");
+    project.done(&["sync", "--force", "acme"]);
+    assert_eq!(project.states(), ["locked", "edited"]);
+}

@@ -8,8 +8,12 @@ mod git;
 mod harness;
 mod install;
 mod lock;
+mod output;
+mod private;
+mod reach;
 mod settings;
 mod shipping;
+mod upgrade;
 mod zip;
 
 use std::collections::BTreeMap;

@@ -75,7 +75,7 @@ fn fault(name: &str, folder: &str, entry: &Entry, state: State) -> Option<Diagno
             format!("differs from the package that {FILE} records"),
             format!(
                 "to discard the edits, {}; to keep them as your own, delete the table of `{name}` from {FILE}",
-                restore("sync --force")
+                restore(&format!("sync --force {name}"))
             ),
         ),
     };
