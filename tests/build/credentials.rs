@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::Project;
+use crate::harness::{Project, tree};
 
 const VALUE: &str = "Zq8vLm3Tt9xWw2Pp7";
 
@@ -95,4 +95,96 @@ fn list_masks_what_only_warns_in_a_package() {
     let server = json!({"type": "stdio", "command": "srv", "args": ["--password", VALUE], "env": {"DB_PASSWORD": VALUE}});
     assert_eq!(project.package("p", json!({"db": server})).faults(), ["warning embedded-secret"; 2]);
     assert_never_shown(&project);
+}
+
+const HEX: &str = "9f3c1e7ab2d84c6f90e5a1b7c3d2e8f4";
+const COMMIT: &str = "6a2ed9d41f0b7c508e36a34a6298d2cb28633924";
+
+/// Servers with `HEX` where no name says what it is, or `Pwd` does.
+fn unnamed() -> Vec<Value> {
+    let local = |args: &[&str]| json!({"type": "stdio", "command": "uvx", "args": args});
+    let remote = |url: String| json!({"type": "streamable-http", "url": url});
+    vec![
+        local(&["--from", &format!("git+https://{HEX}@host/x"), "y"]),
+        local(&["--from", &format!("git+https://{HEX}:x-oauth-basic@host/x@{COMMIT}"), "y"]),
+        local(&["proxy==1", &format!("--upstream=https://host/v3/{HEX}")]),
+        remote(format!("https://host/fc-{HEX}/mcp")),
+        remote(format!("https://host/mcp?k={HEX}")),
+        local(&["db==1", &format!("Server=db;Uid=me;Pwd={HEX};")]),
+        local(&["db==1", &format!("DRIVER={{ODBC}};PWD={{a;{HEX}}}")]),
+    ]
+}
+
+#[test]
+fn a_key_in_a_url_or_a_connection_string_is_refused_with_the_variable_to_write() {
+    for server in unnamed() {
+        let project = Project::new();
+        let run = project.write("mcp/a.json", server.to_string()).run(&["build"]).expect(1);
+        assert!(run.stderr.contains("embedded-secret") && run.stderr.contains("write `${NAME}`"), "{run:?}");
+        assert!(!run.stderr.contains(HEX) && !project.has("baked"), "{run:?}");
+        project
+            .write("mcp/a.json", server.to_string().replace(HEX, "${KEY}").replace(":x-oauth-basic", ""))
+            .build();
+    }
+}
+
+#[test]
+fn a_package_loses_the_server_with_a_key_in_a_url() {
+    for server in &unnamed()[..5] {
+        let project = Project::new();
+        assert_eq!(project.package("p", json!({"a": server})).build()["servers"], json!([]));
+        let baked = tree(&project.root.join("baked"));
+        assert!(!baked.values().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(HEX)));
+    }
+}
+
+#[test]
+fn diff_masks_a_key_that_an_earlier_release_baked() {
+    for server in unnamed() {
+        let project = Project::new();
+        project.skill("skills/a").run(&["build", "--out", "empty"]).expect(0);
+        let text = server.to_string().replace(HEX, "@KEY@").replace("x-oauth-basic", "");
+        let harmless = text.replace("@KEY@", "PLACE").replace("Pwd", "Pxd").replace("PWD", "PXD");
+        project.write("mcp/a.json", harmless).build();
+        project.shell(&format!("sed -i 's/PLACE/{HEX}/; s/Pxd/Pwd/; s/PXD/PWD/' baked/*.json"));
+        for format in ["text", "markdown", "json"] {
+            let run = project.run(&["diff", "empty", "baked", "--format", format]);
+            assert!(run.stdout.contains("********") && !run.stdout.contains(HEX), "{run:?}");
+        }
+    }
+}
+
+#[test]
+fn every_view_masks_a_value_alike() {
+    let (project, shown) = (Project::new(), "srv --token ******** Server=db;Pwd=********;Uid=me --port 3");
+    let args = ["--token", "abc", "Server=db;Pwd=open-sesame;Uid=me", "--port", "3"];
+    project.skill("skills/a").run(&["build", "--out", "../empty"]).expect(0);
+    project.package("p", json!({"db": {"type": "stdio", "command": "srv", "args": args}})).build();
+    for args in [
+        &["list"][..],
+        &["report", "--out", "-"],
+        &["diff", "../empty", "baked"],
+        &["plugins", "install", "plugins/p", "--project", "../other"],
+    ] {
+        let run = project.write("../other/agentbake.toml", "").run(args).expect(0);
+        assert!(run.stdout.contains(shown), "{args:?}: {}", run.stdout);
+    }
+}
+
+#[test]
+fn commits_digests_and_ids_are_built_and_shown() {
+    let words = [
+        format!("git+https://host/x@{COMMIT}"),
+        format!("https://host/x/archive/{COMMIT}.tar.gz"),
+        format!("mcp/db@sha256:{HEX}{HEX}"),
+        format!("https://host/accounts/{HEX}/mcp"),
+        "https://host/servers/123e4567-e89b-42d3-a456-426614174000/mcp".to_owned(),
+    ];
+    let project = Project::new();
+    project.write("mcp/a.json", json!({"command": "srv", "args": words, "env": {"PWD": "/app"}}).to_string());
+    assert_eq!(project.diagnostics(), [json!(null); 0]);
+    assert_eq!(
+        project.run(&["list", "--format", "json"]).json()["servers"][0]["connection"]["args"],
+        json!(words)
+    );
 }

@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod agreement;
 mod artifact;
 mod config;
 mod conflicts;
@@ -11,6 +12,7 @@ mod credentials;
 mod faults;
 mod files;
 mod packages;
+mod planted;
 mod private;
 mod properties;
 mod servers;
