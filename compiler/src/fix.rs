@@ -1,14 +1,16 @@
 //! `check --fix`: applying the mechanical repairs that diagnostics carry.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use agentbake_ir::{Code, Diagnostic, Edit};
 
 use crate::config::{self, edit::Editor};
+use crate::pipeline::{Purpose, run};
 use crate::{
-    Compilation, During, Error, Options, Result, artifact, atomic, compile, package, paths, platform, source,
+    Compilation, During, Error, Options, Result, artifact, atomic, package, paths, platform, source,
 };
 
 /// One repair can uncover the next, since a parser stops at its first fault.
@@ -36,18 +38,27 @@ pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
         elsewhere: BTreeSet::new(),
         installed: BTreeSet::new(),
     };
-    let mut compilation = compile(folder, options)?;
+    let mut compilation = run(folder, options, Purpose::Fix)?;
     for _ in 0..MAX_PASSES {
         let before = pass.repaired.len();
         pass.apply(&compilation.diagnostics)?;
         if pass.repaired.len() == before {
             break;
         }
-        compilation = compile(folder, options)?;
+        compilation = run(folder, options, Purpose::Fix)?;
     }
+    withdraw(folder, &mut compilation.diagnostics);
     let mut repaired: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     pass.repaired.into_iter().for_each(|(path, code)| _ = repaired.entry(path).or_default().insert(code));
     Ok(Fixed { compilation, repaired, elsewhere: pass.elsewhere, installed: pass.installed })
+}
+
+/// Takes away the repairs in installed packages, so that no report offers them.
+pub(crate) fn withdraw(folder: &Path, diagnostics: &mut [Diagnostic]) {
+    let packages = LazyCell::new(|| HashSet::<String>::from_iter(package::locked_folders(folder)));
+    for diagnostic in diagnostics {
+        diagnostic.fix.retain(|edit| !paths::is_among(edit.span.path(), &packages));
+    }
 }
 
 struct Pass<'a> {

@@ -13,6 +13,8 @@ use crate::{Compilation, During, Options, Result, artifact, check, limits, lint,
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Check,
+    /// A check that keeps the repairs of installed packages, to say why they are not made.
+    Fix,
     Build,
 }
 
@@ -59,6 +61,9 @@ pub fn run_configured(folder: &Path, options: &Options, purpose: Purpose) -> Res
         if options.deployment && is_readable {
             findings.diagnostics.extend(lint::deployment(folder, &out, &project));
         }
+    }
+    if purpose != Purpose::Fix {
+        crate::fix::withdraw(folder, &mut findings.diagnostics);
     }
     let diagnostics;
     (diagnostics, project.skipped) = findings.finish(&config, options.strict);

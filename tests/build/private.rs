@@ -54,8 +54,15 @@ fn a_credential_store_is_never_baked_and_the_user_is_told() {
         assert_eq!(warnings(&project), ["credential-file"; 2], "{store}");
     }
     let project = project();
-    let harmless =
-        [".npmrc.example", "id_rsa.pub", "id_rsa.md", ".docker/Dockerfile", "credentials", "config.json"];
+    let harmless = [
+        ".npmrc.example",
+        "id_rsa.pub",
+        "id_rsa.md",
+        ".docker/Dockerfile",
+        "credentials",
+        "config.json",
+        "kubeconfig/guide.md",
+    ];
     harmless.iter().for_each(|path| _ = project.write(&format!("skills/own/{path}"), PRIVATE));
     assert_eq!((leaks(&project).len(), warnings(&project).len()), (harmless.len(), 0));
 }

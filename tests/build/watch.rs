@@ -41,6 +41,12 @@ fn watch_follows_edits_and_keeps_the_last_good_artifact() {
     watch.until("wrote 4 files");
     assert!(project.read("baked/skills/linked/SKILL.md").ends_with("Edited"));
 
+    project.write("skills/group/new/key", "");
+    watch.until("wrote");
+    project.write(".gitignore", "key");
+    watch.until("1 warning");
+    assert!(!project.has("baked/skills/group/new/key"));
+
     let good = tree(&project.root.join("baked"));
     project.write("skills/group/new/SKILL.md", "broken");
     watch.until("Found 1 error");

@@ -45,6 +45,18 @@ fn an_install_copies_no_private_file_and_says_so() {
 }
 
 #[test]
+fn what_the_project_ignores_in_a_source_of_its_own_is_not_copied() {
+    let project = Project::new();
+    project.source("1").shell("mkdir vendor; mv ../source vendor/acme");
+    project.write("vendor/acme/key", PRIVATE).write("vendor/acme/dist/a.js", "");
+    project.write(".gitignore", "/vendor/acme/key\n/vendor/*/dist/");
+    project.write("agentbake.toml", "bake-ignored = ['plugins/acme/dist']");
+    assert_eq!(column(&project.done(&["install", "vendor/acme"])["diagnostics"], "code"), ["ignored-file"]);
+    assert_eq!(leaks(&project), ["vendor/acme/key"]);
+    assert!(project.has("plugins/acme/dist/a.js"));
+}
+
+#[test]
 fn a_commit_keeps_what_its_author_published_but_no_store() {
     let project = project();
     project.shell("cd ../source; git init -q; git add .; git add -f dist; git -c user.name=a -c user.email=a@b commit -qm a");
@@ -130,6 +142,7 @@ fn fix_leaves_an_installed_package_alone() {
     let said = project.run(&["check", "--fix"]).expect(0).stderr;
     assert_eq!((said.matches("installed package").count(), said.matches("Fixed").count()), (2, 1), "{said}");
     assert_eq!(project.states(), ["locked", "unlocked"]);
+    assert!(!project.run(&["check"]).stderr.contains("--fix"));
 
     project.run(&["check", "--fix", "../source"]).expect(0);
     project.done(&["update"]);

@@ -31,13 +31,14 @@ fn unknown_names(server: Owned<'_, Server>) -> Vec<Diagnostic> {
     let offered: Vec<&str> = server.item.pin.iter().flatten().map(|tool| tool.name.value.as_str()).collect();
     let filter = server.item.policy.tools.iter().flatten().map(|name| ("tools", name));
     let named = filter.chain(server.item.approval().names().iter().map(|name| ("approve", name)));
+    let mut budget = suggest::Budget::default();
     let fault = |(key, name): (&str, &Spanned<String>)| {
         let bare = name.value.strip_prefix(&format!("{}_", server.item.prefix()));
         let help = match bare.filter(|bare| offered.contains(bare)) {
             Some(bare) => format!("write `{bare}`: `{key}` takes the server's own names, without the prefix"),
             None => format!(
                 "{}\nif the server has gained this tool, run `agentbake pin {}`",
-                suggest::help(&name.value, offered.iter().copied()),
+                budget.help(&name.value, offered.iter().copied()),
                 server.id()
             ),
         };

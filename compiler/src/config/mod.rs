@@ -123,6 +123,14 @@ impl Config {
         self.bake_ignored.iter().map(|path| path.value.as_str()).collect()
     }
 
+    /// The paths in `bake-ignored` that concern `folder`, from there. One above it names all of it.
+    pub(crate) fn named_in(&self, folder: &str) -> impl Iterator<Item = &str> {
+        self.bake_ignored.iter().filter_map(move |path| match path.value.as_str() {
+            path if paths::is_within(folder, path) => Some(""),
+            path => path.strip_prefix(folder)?.strip_prefix('/'),
+        })
+    }
+
     fn set(&mut self, (key, node): &Member, fields: &mut Fields) {
         let name = key.value.as_str();
         match name {

@@ -86,7 +86,7 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
     for number in 1..=count {
         let metadata = stage(line(&mut request, &format!("plugin {number}"))?, &project, &plugins)?;
         let folder = folder_of(&metadata.name);
-        let sifted = sieve::sift(&project.join(&folder), &folder, &Default::default(), None)?;
+        let sifted = sieve::sift(&project.join(&folder), &folder, None, &Default::default(), None)?;
         warnings.extend(sifted.warnings.into_iter().map(|warning| Diagnostic { help: None, ..warning }));
         plugins.push(metadata);
     }

@@ -30,7 +30,7 @@ pub fn belongings(root: &Path) -> Outcome<Vec<PathBuf>> {
             .strip_prefix(root)
             .ok()
             .and_then(paths::portable)
-            .is_some_and(|it| stores::is_store(&it))
+            .is_some_and(|it| stores::is_store(&it, is_folder))
         {
             false
         } else {

@@ -257,8 +257,10 @@ impl Workspace {
         }
         let enable = (staged.enabled == Some(true)).then(|| name.clone());
         let overlay = Overlay { root, folder: folder_of(&name), enable };
+        let home = origin.folder_in(&self.project);
+        let home = home.as_deref().map(|path| (self.project.as_path(), path));
         Ok(Candidate {
-            sifted: sieve::sift(&overlay.root, &overlay.folder, &self.config()?, locked)?,
+            sifted: sieve::sift(&overlay.root, &overlay.folder, home, &self.config()?, locked)?,
             source: origin.source(&self.project, &staged)?,
             enabled: staged.enabled,
             scratch,

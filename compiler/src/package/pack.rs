@@ -89,13 +89,8 @@ pub(super) fn bare_project(workspace: &Workspace, folder: &str) -> Outcome<tempf
                 .during("read", &from)?;
         }
     }
-    let settings = workspace.config()?;
-    // A path above the plugin names all of it.
-    let named = settings
-        .named_ignored()
-        .into_iter()
-        .map(|path| if paths::is_within(folder, path) { folder } else { path });
-    let named: Vec<&str> = named.filter(|path| paths::is_within(path, folder)).collect();
+    let named: Vec<String> =
+        workspace.config()?.named_in(folder).map(|path| paths::join(folder, path)).collect();
     let (line, path) = (
         format!("{} = {}\n", config::BAKE_IGNORED, toml::Value::from(named)),
         bare.path().join(config::FILE),

@@ -4,7 +4,7 @@
 use crate::paths;
 
 /// Files and folders that are known by their name alone.
-const NAMES: [&str; 46] = [
+const NAMES: [&str; 45] = [
     ".authinfo",
     ".authinfo.gpg",
     ".boto",
@@ -44,7 +44,6 @@ const NAMES: [&str; 46] = [
     "credentials.tfrc.json",
     "key4.db",
     "kubeconfig",
-    "legacy_credentials",
     "login.keychain-db",
     "msal_token_cache.bin",
     "msal_token_cache.json",
@@ -88,7 +87,7 @@ const PLACES: [(&str, &[&str]); 34] = [
     ("huggingface", &["stored_tokens", "token"]),
     ("netlify", &["config.json"]),
     ("pypoetry", &["auth.toml"]),
-    ("share", &["keyrings"]),
+    ("keyrings", &["login.keyring"]),
 ];
 
 const SSH_KEYS: [&str; 4] = ["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
@@ -96,15 +95,19 @@ const SSH_KEYS: [&str; 4] = ["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 const COPIES: [&str; 6] = [".backup", ".bak", ".local", ".old", ".orig", ".save"];
 
 /// Whether `path` is a credential store, or lies in one.
-pub fn is_in_store(path: &str) -> bool {
-    is_store(path) || paths::ancestors(path).any(is_store)
+pub fn is_in_store(path: &str, is_folder: bool) -> bool {
+    is_store(path, is_folder) || paths::ancestors(path).any(|above| is_store(above, true))
 }
 
 /// Whether `path` itself is one.
-pub fn is_store(path: &str) -> bool {
+pub fn is_store(path: &str, is_folder: bool) -> bool {
     let (folder, name) = paths::split(path);
     let name = COPIES.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
     let (folder, is) = (paths::split(folder).1, |known: &&str| name.eq_ignore_ascii_case(known));
+    // A skill may well be named `kubeconfig`.
+    if is_folder && !name.starts_with('.') && !folder.starts_with('.') {
+        return name == "legacy_credentials";
+    }
     let (stem, extension) = name.split_once('.').unwrap_or((name, ""));
     NAMES.iter().any(is)
         || PLACES.iter().any(|(place, names)| folder.eq_ignore_ascii_case(place) && names.iter().any(is))

@@ -97,7 +97,7 @@ impl<'a> Tree<'a> {
                 location.is_symlink().then(|| walk.follow(&entry.path, &location, &[(&home, "skills")]));
             match target.transpose() {
                 Err(fault) => skills.refused.push((entry.path, fault)),
-                Ok(Some(target)) if stores::is_in_store(&target) => {
+                Ok(Some(target)) if stores::is_in_store(&target, false) => {
                     skills.left_out.push(LeftOut { path: entry.path, cause: Cause::Store })
                 }
                 Ok(target) => {
@@ -149,10 +149,11 @@ impl<'a, 'b> Walk<'a, 'b> {
     /// Lists `start` and what is below it. With `homes`, links must stay inside one of them.
     fn list(&self, start: &str, depth: usize, homes: Option<&[Home<'_>]>) -> Listing {
         let (mut listing, mut trail) = (Listing::default(), Trail::default());
-        // The folder that a skill's or plugin's link leads to may be a store's, such as `.aws`.
-        let home =
-            homes.and_then(<[_]>::last).filter(|_| self.root.join(start).components().as_path().is_symlink());
-        let home = home.and_then(|(home, _)| home.file_name()?.to_str());
+        // The folder that a skill's link leads to may be a store's, such as `.aws`.
+        let home = match homes {
+            Some([(skills, _), (own, _)]) if own != skills => own.file_name().and_then(|name| name.to_str()),
+            _ => None,
+        };
         let mut walk = WalkDir::new(self.root.join(start)).follow_links(true).max_depth(depth).into_iter();
         while let Some(next) = walk.next() {
             if self.over_limit().is_some() {
@@ -177,7 +178,8 @@ impl<'a, 'b> Walk<'a, 'b> {
             }
             let homes = homes.filter(|_| is_link && !is_start && passed_over.is_none());
             let target = homes.map(|homes| self.follow(&path, location, homes)).transpose();
-            if matches!(&target, Ok(Some(target)) if self.is_store(target, stores::is_in_store)) {
+            if matches!(&target, Ok(Some(target)) if self.knows_stores() && stores::is_in_store(target, is_folder))
+            {
                 passed_over = Some(Some(Cause::Store));
             }
             let verdict = passed_over.is_none().then(|| {
@@ -222,8 +224,9 @@ impl<'a, 'b> Walk<'a, 'b> {
             || (self.disk.is_first_release && litter::looks_like_env(name))
         {
             Some(litter::reason(path, is_folder).map(Cause::Litter))
-        } else if self.is_store(path, stores::is_store)
-            || [resolved, in_home].iter().flatten().any(|path| self.is_store(path, stores::is_in_store))
+        } else if self.knows_stores()
+            && (stores::is_store(path, is_folder)
+                || [resolved, in_home].iter().flatten().any(|path| stores::is_in_store(path, is_folder)))
         {
             Some(Some(Cause::Store))
         } else {
@@ -232,8 +235,8 @@ impl<'a, 'b> Walk<'a, 'b> {
         }
     }
 
-    fn is_store(&self, path: &str, test: fn(&str) -> bool) -> bool {
-        !self.disk.is_first_release && test(path)
+    fn knows_stores(&self) -> bool {
+        !self.disk.is_first_release
     }
 
     /// The entry for a file, `None` for a folder, or the reason to leave it out.

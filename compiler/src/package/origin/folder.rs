@@ -31,7 +31,7 @@ pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress
         } else {
             // It would not be installed, so it is no reason to refuse the package.
             let path = entry.path().strip_prefix(source).ok().and_then(crate::paths::portable);
-            !litter::is_litter(&name, false) && !path.is_some_and(|path| stores::is_in_store(&path))
+            !litter::is_litter(&name, false) && !path.is_some_and(|path| stores::is_in_store(&path, false))
         }
     };
     let mut listing = Listing::new(Limits::LOCAL);

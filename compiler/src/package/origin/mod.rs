@@ -92,6 +92,13 @@ impl Origin {
         }
     }
 
+    /// Its path in `project`, if it is a folder there.
+    pub(super) fn folder_in(&self, project: &Path) -> Option<String> {
+        let Self::Local(path) = self else { return None };
+        let real = resolve(path).ok().filter(|real| real.is_dir())?;
+        paths::portable(real.strip_prefix(resolve(project).ok()?).ok()?)
+    }
+
     /// Creates `root` with the package in it. Its parent is scratch space.
     pub(super) fn stage(&self, root: &Path, project: &Path, progress: &dyn Progress) -> Outcome<Staged> {
         match self {

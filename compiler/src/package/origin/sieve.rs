@@ -10,7 +10,8 @@ use crate::findings::Findings;
 use crate::frontend::{ignored, left_out};
 use crate::package::installed::Contents;
 use crate::package::{Failure, Outcome};
-use crate::source::{Disk, Tree, gitignore};
+use crate::source::gitignore::{self, IgnoreFile};
+use crate::source::{Cause, Disk, Tree};
 use crate::{During, paths};
 
 #[derive(Default)]
@@ -22,16 +23,35 @@ pub struct Sifted {
     pub is_as_locked: bool,
 }
 
-/// Sifts the package at `root`, which the project will know as `folder`. `locked` is the
-/// digest that it must have, if it is being restored.
-pub fn sift(root: &Path, folder: &str, config: &Config, locked: Option<&str>) -> Outcome<Sifted> {
-    let named = &config.named_ignored();
-    let open = |disk| Tree::of_package(disk, root, folder).map_err(|fault| Failure::unmasked(vec![fault]));
+/// Sifts the package at `root`, which the project will know as `folder`. It has a `home` if its
+/// source is a folder inside a project: that project, and the path there. `locked` is the digest
+/// that it must have, if it is being restored.
+pub fn sift(
+    root: &Path,
+    folder: &str,
+    home: Option<(&Path, &str)>,
+    config: &Config,
+    locked: Option<&str>,
+) -> Outcome<Sifted> {
+    let failed = |fault| Failure::unmasked(vec![fault]);
+    let source = home.map_or(folder, |(_, path)| path);
+    let open = |disk| Tree::of_package(disk, root, source).map_err(failed);
     let (disk, first_disk) = (Disk::new(Vec::new(), 0), Disk::of_first_release());
     let mut tree = open(&disk)?;
     let all: Vec<String> = tree.entries.iter().map(|entry| entry.path.clone()).collect();
-    // The project's own `.gitignore` has no say: git obeys it by itself, and it must not move a digest.
-    ignored::sift(&mut tree, &[], named).map_err(|fault| Failure::unmasked(vec![fault]))?;
+
+    // What the project ignores in `plugins/` is safe there. What it ignores at the source may not be.
+    let mut outer = Vec::new();
+    for (project, above) in
+        home.iter().flat_map(|(project, path)| paths::ancestors(path).map(move |it| (project, it)))
+    {
+        let path = paths::join(above, gitignore::FILE);
+        outer.extend(IgnoreFile::read(&project.join(&path), &path).map_err(failed)?);
+    }
+    let named: Vec<String> = config.named_in(folder).map(|path| paths::join(source, path)).collect();
+    let named: Vec<&str> = named.iter().map(String::as_str).collect();
+    ignored::sift(&mut tree, &Vec::from_iter(&outer), &named).map_err(failed)?;
+    folder.clone_into(&mut tree.folder);
     let private: Vec<_> = tree.left_out.iter().filter(|it| it.is_private()).collect();
 
     if let Some(locked) = locked {
@@ -42,8 +62,11 @@ pub fn sift(root: &Path, folder: &str, config: &Config, locked: Option<&str>) ->
         {
             // The digest needs the private files, so a `.gitignore` keeps them out of git and of builds.
             unlocked.into_iter().try_for_each(|path| remove(root, path))?;
-            let stores = private.iter().filter(|it| it.is_store());
-            let lines: String = stores.map(|it| gitignore::line_for(&it.path)).collect();
+            let uncovered = private.iter().filter(|it| match &it.cause {
+                Cause::Ignored { line, .. } => !paths::is_within(line.path(), source),
+                _ => true,
+            });
+            let lines: String = uncovered.map(|it| gitignore::line_for(&it.path)).collect();
             let path = root.join(gitignore::FILE);
             if !lines.is_empty() {
                 let old = fs::read(&path).unwrap_or_default();
@@ -56,7 +79,7 @@ pub fn sift(root: &Path, folder: &str, config: &Config, locked: Option<&str>) ->
     }
     private.iter().map(|it| &it.path).chain(&tree.ignore_paths).try_for_each(|path| remove(root, path))?;
     let mut findings = Findings::default();
-    left_out::report(&tree, private.into_iter(), named, "installed", &mut findings);
+    left_out::report(&tree, private.into_iter(), &config.named_ignored(), "installed", &mut findings);
     for fault in findings.diagnostics.iter_mut().filter(|it| it.code == Code::IgnoredFile) {
         fault.help.get_or_insert_default().push_str("\nthen install it again, with `--force`");
     }
