@@ -150,10 +150,12 @@ impl Manifest {
 
 impl Plugin {
     fn new(plugin: &ir::Plugin) -> Self {
+        // They may come from a file that is not baked, and so was not searched for credentials.
+        let masked = |text| ir::secret::prose(text).into_owned();
         Self {
             name: plugin.name.value.to_string(),
-            version: plugin.version.clone(),
-            description: plugin.description.clone(),
+            version: plugin.version.as_deref().map(masked),
+            description: plugin.description.as_deref().map(masked),
             format: plugin.format,
             digest: plugin.digest.clone(),
             path: baked_path(Some(plugin), ""),

@@ -79,7 +79,6 @@ impl Mask for Connection {
 
 impl Mask for Manifest {
     fn mask(&mut self) {
-        self.plugins.iter_mut().flat_map(|plugin| &mut plugin.description).for_each(Mask::mask);
         self.skills.iter_mut().for_each(|skill| skill.description.mask());
         self.servers.iter_mut().for_each(|server| server.connection.mask());
     }

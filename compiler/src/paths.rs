@@ -31,9 +31,9 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0)).skip(1)
 }
 
-/// `path` without `.` and `..`; `None` if it is absolute or climbs out of its root.
+/// `path` without `.` and `..`; `None` if it is absolute, is a URL or climbs out of its root.
 pub fn normalize(path: &str) -> Option<String> {
-    if path.starts_with(['/', '\\']) {
+    if path.starts_with(['/', '\\']) || path.contains("://") {
         return None;
     }
     let mut names = Vec::new();

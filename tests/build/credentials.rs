@@ -1,8 +1,10 @@
 //! What counts as a literal credential in a server, and where it must never show.
 
+use agentbake_compiler::{Options, artifact, compile};
+use agentbake_ir::Template;
 use serde_json::{Value, json};
 
-use crate::harness::{Project, tree};
+use crate::harness::{Project, Run, tree};
 
 const VALUE: &str = "Zq8vLm3Tt9xWw2Pp7";
 
@@ -143,10 +145,18 @@ fn diff_masks_a_key_that_an_earlier_release_baked() {
     for server in unnamed() {
         let project = Project::new();
         project.skill("skills/a").run(&["build", "--out", "empty"]).expect(0);
-        let text = server.to_string().replace(HEX, "@KEY@").replace("x-oauth-basic", "");
-        let harmless = text.replace("@KEY@", "PLACE").replace("Pwd", "Pxd").replace("PWD", "PXD");
-        project.write("mcp/a.json", harmless).build();
-        project.shell(&format!("sed -i 's/PLACE/{HEX}/; s/Pxd/Pwd/; s/PXD/PWD/' baked/*.json"));
+        // No build takes it today, so the values are put back once it is compiled.
+        let (hidden, shown) = ([HEX, "Pwd", "PWD", ":x-oauth-basic"], ["HIDDEN", "Pxd", "PXD", "-login"]);
+        let swap = |text: &str, from: [&str; 4], to: [&str; 4]| {
+            from.iter().zip(to).fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+        };
+        project.write("mcp/a.json", swap(&server.to_string(), hidden, shown));
+        let mut compiled = compile(&project.root, &Options::default()).unwrap().project;
+        for value in compiled.own.servers[0].connection.values_mut() {
+            value.value = Template::literal(swap(value.value.as_literal().unwrap(), shown, hidden));
+        }
+        artifact::write_new(&project.root.join("baked"), &agentbake_backends::plan(&compiled, "..")).unwrap();
+        assert!(project.read("baked/manifest.json").contains(HEX));
         for format in ["text", "markdown", "json"] {
             let run = project.run(&["diff", "empty", "baked", "--format", format]);
             assert!(run.stdout.contains("********") && !run.stdout.contains(HEX), "{run:?}");
@@ -186,5 +196,16 @@ fn commits_digests_and_ids_are_built_and_shown() {
     assert_eq!(
         project.run(&["list", "--format", "json"]).json()["servers"][0]["connection"]["args"],
         json!(words)
+    );
+}
+
+#[test]
+fn a_git_url_with_a_key_in_its_path_is_not_locked() {
+    let project = Project::new();
+    let mut install = project.command(&["plugins", "install", &format!("https://git.invalid/{HEX}/a.git")]);
+    let run = Run::of(install.env("GIT_ALLOW_PROTOCOL", "file")).expect(1);
+    assert!(
+        run.stderr.contains("would be written into agentbake.lock") && !run.stderr.contains(HEX),
+        "{run:?}"
     );
 }

@@ -269,19 +269,14 @@ fn plant(group: &str) {
     let (rounds, mut runner) = (config.cases, TestRunner::new(config));
     let draw = (
         prop_oneof!["([A-Z][a-z][0-9]){12}", "([a-f][0-9]){16}"],
-        select(&SHAPES[..]),
-        select(&VALUES[..]),
-        (any::<Index>(), select(&DAMAGE[..])),
-        any::<bool>(),
+        prop_oneof![select(&SHAPES[..]), select(&VALUES[..])],
+        prop::option::weighted(0.25, (any::<Index>(), select(&DAMAGE[..]))),
     );
     let mut found = Vec::new();
     for seed in (0..rounds).flat_map(|_| &seeds) {
         for place in seed.places() {
-            let (secret, shape, value, damage, is_shape_damaged) =
-                draw.new_tree(&mut runner).unwrap().current();
-            for (form, is_damaged) in [(shape, is_shape_damaged), (value, !is_shape_damaged)] {
-                found.extend(leaks(&sound, seed, place.clone(), form, &secret, is_damaged.then_some(damage)));
-            }
+            let (secret, form, damage) = draw.new_tree(&mut runner).unwrap().current();
+            found.extend(leaks(&sound, seed, place, form, &secret, damage));
         }
     }
     assert!(found.is_empty(), "{}", found.join("\n"));

@@ -1,7 +1,7 @@
 //! Literal credentials in a server's values.
 
 use agentbake_ir::secret::{self, Evidence};
-use agentbake_ir::{Code, Connection, Diagnostic, Severity, Span, Spanned, Template};
+use agentbake_ir::{Code, Connection, Diagnostic, Policy, Severity, Span, Spanned, Template};
 
 pub struct Found {
     span: Span,
@@ -53,8 +53,26 @@ pub fn in_values<'a>(
     unnamed: impl Iterator<Item = &'a Spanned<Template>>,
     named: impl Iterator<Item = (&'a String, &'a Spanned<Template>)>,
 ) -> Vec<Found> {
-    let named = named.filter_map(|(name, value)| find(Some(name), value));
+    let named =
+        named.filter_map(|(name, value)| find(Some(name), value).or_else(|| in_name(name, &value.span)));
     unnamed.filter_map(|value| find(None, value)).chain(named).collect()
+}
+
+/// Credentials in the rest of what is baked of the server `name`.
+pub fn in_policy(name: &Spanned<String>, policy: &Policy) -> Vec<Found> {
+    let approved = policy.approve.iter().flat_map(|approval| approval.names());
+    let names =
+        std::iter::once(name).chain(&policy.prefix).chain(policy.tools.iter().flatten()).chain(approved);
+    let message = policy.approval_message.as_deref().and_then(|message| secret::in_file(message).next());
+    let message =
+        message.map(|found| Found { span: name.span.clone(), evidence: Evidence::Shape(found.kind) });
+    names.filter_map(|name| in_name(&name.value, &name.span)).chain(message).collect()
+}
+
+/// One that was pasted where a name belongs. Names are respelled for the model, past any mask.
+pub fn in_name(name: &str, span: &Span) -> Option<Found> {
+    (secret::prose(name) != name)
+        .then(|| Found { span: span.clone(), evidence: Evidence::Shape("a credential") })
 }
 
 fn find(name: Option<&str>, value: &Spanned<Template>) -> Option<Found> {

@@ -104,7 +104,8 @@ fn read(
         fields.faults.extend(codex::unfiltered(&node, &id));
     }
     findings.diagnostics.extend(scope.owner().server(&id, &connection));
-    let secrets = credentials::in_connection(&connection);
+    let mut secrets = credentials::in_connection(&connection);
+    secrets.extend(credentials::in_policy(&name, &policy));
     if scope.is_package {
         fields.faults.extend(
             secrets.iter().filter(|found| found.has_known_shape()).map(|found| found.in_package(&id)),

@@ -8,14 +8,14 @@ mod update;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use agentbake_ir::{Code, Diagnostic, Server};
+use agentbake_ir::{Code, Diagnostic, Server, secret};
 
 use self::fingerprint::fingerprint;
 pub use self::lock::FILE;
-use self::lock::Lock;
+use self::lock::{Lock, Pin};
 pub use self::update::{Answer, Pinning, Standing};
 use crate::findings::Findings;
-use crate::frontend::{Roster, Survey};
+use crate::frontend::{Roster, Survey, credentials};
 use crate::source;
 
 /// Gives each server its pin. `names` are the entries of `folder`.
@@ -26,6 +26,7 @@ pub(crate) fn attach(folder: &Path, names: &[String], survey: &mut Survey, findi
         Ok(lock) => lock,
         Err(faults) => return findings.diagnostics.extend(faults),
     };
+    findings.diagnostics.extend(credential(&pins));
     let project = &mut survey.project;
     let plugins =
         project.plugins.iter_mut().map(|plugin| (Some(plugin.name.value.as_str()), &mut plugin.contents));
@@ -55,6 +56,22 @@ pub(crate) fn attach(folder: &Path, names: &[String], survey: &mut Survey, findi
                 .help("run `agentbake pin`: it drops this pin, and pins a renamed server under its new name"),
         );
     }
+}
+
+/// `pin` leaves credentials out, but the file can be edited.
+fn credential(pins: &BTreeMap<String, Pin>) -> Option<Diagnostic> {
+    let file = &pins.values().next()?.key.source;
+    let mut names = pins.values().flat_map(|pin| &pin.tools).map(|tool| &tool.name);
+    let named = names.find(|name| credentials::in_name(&name.value, &name.span).is_some());
+    let span = named
+        .map(|name| name.span.clone())
+        .or_else(|| Some(file.span(secret::in_file(&file.text).next()?.range)))?;
+    let fault = Diagnostic::new(Code::EmbeddedSecret, format!("a credential is written into {FILE}"));
+    Some(
+        fault
+            .label(&span, "this would be baked into the artifact")
+            .help("run `agentbake pin`, which leaves it out; if the file was shared, replace the credential"),
+    )
 }
 
 /// A server that is only excluded or skipped keeps its pin, which holds again once it is back.

@@ -25,7 +25,7 @@ pub use shape::{Shaped, shaped};
 pub use value::{Evidence, flags};
 
 /// What is shown in a credential's place. It does not tell the length.
-const COVER: &str = "********";
+pub const COVER: &str = "********";
 
 /// Each stretch of code or configuration that its shape, its place or a name marks as a credential.
 pub fn ranges(text: &str) -> impl Iterator<Item = Range<usize>> {

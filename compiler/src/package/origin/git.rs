@@ -12,7 +12,7 @@ use super::Staged;
 use crate::package::listing::{Limits, Listing, Member, Progress, not_regular, refusal};
 use crate::package::{Failure, Kind, Outcome};
 use crate::source::GITIGNORE;
-use crate::{During, paths};
+use crate::{During, paths, secret};
 
 /// Inside a git hook, these would send our commands to the user's repository.
 const REPOSITORY_VARIABLES: [&str; 8] = [
@@ -37,6 +37,16 @@ pub fn is_url(source: &str) -> bool {
 /// `url` without anything that could be a credential. Over HTTP even the user name can be one.
 pub fn public(url: &str) -> String {
     private_parts(url).into_iter().fold(url.to_owned(), |url, part| url.replacen(part, "", 1))
+}
+
+/// Refuses a URL that cannot be recorded without its credential.
+pub fn check_recordable(url: &str) -> Outcome<()> {
+    match agentbake_ir::Template::literal(public(url)).credential(None) {
+        Some(secret::Evidence::Shape(kind)) => Err(Kind::Invalid.because(format_args!(
+            "{kind} would be written into agentbake.lock; give the URL without it, and let git's `url.BASE.insteadOf` add it"
+        ))),
+        _ => Ok(()),
+    }
 }
 
 fn private_parts(url: &str) -> Vec<&str> {
@@ -188,9 +198,8 @@ impl Git<'_> {
     fn failure(&self, stderr: &str) -> Failure {
         let secrets =
             private_parts(self.url).into_iter().flat_map(|part| part.split(['@', ':', '/', '?', '&', '=']));
-        let said = secrets
-            .filter(|word| word.len() > 3)
-            .fold(stderr.to_owned(), |said, word| said.replace(word, "***"));
+        let repeated = secrets.filter(|word| word.len() > 3).flat_map(|word| stderr.match_indices(word));
+        let said = secret::cover(stderr, repeated.map(|(at, word)| at..at + word.len()), secret::COVER);
         let said: Vec<&str> = said.lines().take_while(|line| !line.is_empty()).collect();
         Kind::Other.because(format_args!("cannot fetch `{}`; git says: {}", public(self.url), said.join(" ")))
     }

@@ -44,6 +44,7 @@ impl Origin {
             (Path::new(source), path.map(inside).transpose()?.filter(|path| !path.is_empty()));
         let is_bare = local.join("HEAD").is_file() && local.join("objects").is_dir();
         if rev.is_some() || is_bare || (!local.exists() && git::is_url(source)) {
+            git::check_recordable(source)?;
             Ok(Self::Git { url: source.to_owned(), rev, path })
         } else {
             Ok(Self::Local(path.map_or_else(|| local.to_owned(), |path| local.join(path))))
