@@ -209,3 +209,24 @@ fn a_git_url_with_a_key_in_its_path_is_not_locked() {
         "{run:?}"
     );
 }
+
+#[test]
+fn a_default_that_only_its_variable_marks_is_never_left_bare() {
+    let project = Project::new();
+    let servers = json!({
+        "bare": {"command": "a", "args": ["${API_TOKEN:-opensesame}"]},
+        "named": {"command": "b", "env": {"TOKEN": "${OTHER_TOKEN:-opensesame}"}},
+    });
+    project.write(
+        "plugins/p/.claude-plugin/plugin.json",
+        json!({"name": "p", "mcpServers": servers}).to_string(),
+    );
+    for (settings, wired) in [("", 1), ("plugins.p.allow-env = ['API_TOKEN']", 2)] {
+        let run = project.write("agentbake.toml", settings).run(&["list", "--format", "json"]).expect(0);
+        assert_eq!(run.json()["servers"].as_array().unwrap().len(), wired);
+        assert!(
+            !run.stdout.contains("opensesame") && run.stdout.contains("allow-env") == (wired == 1),
+            "{run:?}"
+        );
+    }
+}

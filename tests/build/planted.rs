@@ -65,7 +65,7 @@ fn seeds(group: &str) -> Vec<Seed> {
             ),
             seed(
                 "mcp/y.py",
-                "import os\nMODE = '«read»'  # «Ours»\n@require_human_approval(tools=['«x»'], message='«Sure?»')\ndef client():\n    return MCPClient.stdio('«y»', f\"«a»{MODE}\", os.getenv('TOKEN', '‹true›'), env={'PASSWORD': '‹true›'})\n",
+                "import os\nMODE = '«read»'  # «Ours»\n@require_human_approval(tools=['«x»'], message='«Sure?»')\ndef client():\n    return MCPClient.stdio('«y»', f\"«a» {MODE}\", os.getenv('TOKEN', '‹true›'), env={'PASSWORD': '‹true›'})\n",
             ),
         ],
         "project" => vec![

@@ -139,6 +139,9 @@ impl Config {
                 if self.name.as_ref().is_some_and(|name| PluginName::new(name).is_none()) {
                     fields.fault(&node.span, "`name` cannot serve as a folder's name", "", PluginName::RULE);
                 }
+                fields
+                    .faults
+                    .extend(self.name.as_ref().and_then(|name| credentials::pasted(name, &node.span)));
             }
             "backends" => self.backends = backends(node, fields),
             "out" => self.out = fields.text(name, node),
@@ -266,6 +269,7 @@ fn variables(key: &str, node: &Node, fields: &mut Fields) -> Vec<Spanned<String>
         let message = format!("`{key}` takes the names of variables");
         fields.fault(&other.span, message, "not a name", "write the name alone, like `AWS_PROFILE`");
     }
+    fields.faults.extend(names.iter().filter_map(|name| credentials::pasted(&name.value, &name.span)));
     names
 }
 

@@ -1,7 +1,7 @@
 //! Literal credentials in a server's values.
 
 use agentbake_ir::secret::{self, Evidence};
-use agentbake_ir::{Code, Connection, Diagnostic, Policy, Severity, Span, Spanned, Template};
+use agentbake_ir::{Code, Connection, Diagnostic, Policy, Setting, Severity, Span, Spanned, Template};
 
 pub struct Found {
     span: Span,
@@ -70,9 +70,32 @@ pub fn in_policy(name: &Spanned<String>, policy: &Policy) -> Vec<Found> {
 }
 
 /// One that was pasted where a name belongs. Names are respelled for the model, past any mask.
-pub fn in_name(name: &str, span: &Span) -> Option<Found> {
+fn in_name(name: &str, span: &Span) -> Option<Found> {
     (secret::prose(name) != name)
         .then(|| Found { span: span.clone(), evidence: Evidence::Shape("a credential") })
+}
+
+/// The fault of a `name` that is baked, if it holds a credential.
+pub fn pasted(name: &str, span: &Span) -> Option<Diagnostic> {
+    Some(
+        in_name(name, span)?
+            .diagnostic()
+            .help("write a name in its place; if the file was shared, replace the credential"),
+    )
+}
+
+/// The faults of the credentials in `found` that only a variable's name gave away, now that
+/// `connection` has the bare default in its place. Nothing would know to mask those.
+pub fn laid_bare(found: &[Found], connection: &Connection, plugin: &str) -> Vec<Diagnostic> {
+    let still = in_connection(connection);
+    let lost =
+        found.iter().filter(|found| still.iter().all(|other| other.span.range() != found.span.range()));
+    let fault = |found: &Found| {
+        let Evidence::Name(variable) = found.evidence.clone() else { return None };
+        let setting = Setting::AllowEnv { plugin: plugin.to_owned(), variable };
+        Some(found.diagnostic().setting(setting).help("to give it from that variable, allow it"))
+    };
+    lost.filter_map(fault).collect()
 }
 
 fn find(name: Option<&str>, value: &Spanned<Template>) -> Option<Found> {

@@ -110,7 +110,14 @@ fn read(
         fields.faults.extend(
             secrets.iter().filter(|found| found.has_known_shape()).map(|found| found.in_package(&id)),
         );
-        fields.faults.extend(withhold_variables(scope, &mut connection));
+        match withhold_variables(scope, &mut connection) {
+            Some(fault) => fields.faults.push(fault),
+            None => fields.faults.extend(credentials::laid_bare(
+                &secrets,
+                &connection,
+                scope.plugin.unwrap_or_default(),
+            )),
+        }
     } else {
         fields.faults.extend(secrets.iter().map(credentials::Found::in_own_file));
     }

@@ -24,6 +24,7 @@ use std::sync::Arc;
 use agentbake_ir::{Connection, Diagnostic, Project, Source, Span};
 
 use crate::config::Config;
+use crate::frontend::credentials;
 use crate::source::bytes::is_binary;
 use crate::source::{Entry, Tree};
 
@@ -121,9 +122,11 @@ fn as_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
     (!is_binary(bytes)).then(|| std::str::from_utf8(bytes).map_or_else(lossy, Cow::Borrowed))
 }
 
-/// The lints of the servers that are wired.
+/// The lints of the plugins and servers that are wired.
 pub fn servers(folder: &Path, project: &Project) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
+    let names = project.plugins.iter().map(|plugin| &plugin.name);
+    let mut found =
+        Vec::from_iter(names.filter_map(|name| credentials::pasted(name.value.as_str(), &name.span)));
     for server in project.servers() {
         found.extend(missing_path::check(folder, server));
         found.extend(literal_placeholder::check(server));

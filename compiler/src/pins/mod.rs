@@ -8,11 +8,12 @@ mod update;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use agentbake_ir::{Code, Diagnostic, Server, secret};
+use agentbake_ir::{Code, Diagnostic, Server, Tool, secret};
 
 use self::fingerprint::fingerprint;
 pub use self::lock::FILE;
-use self::lock::{Lock, Pin};
+use self::lock::Lock;
+use self::scrub::Scrubber;
 pub use self::update::{Answer, Pinning, Standing};
 use crate::findings::Findings;
 use crate::frontend::{Roster, Survey, credentials};
@@ -26,15 +27,18 @@ pub(crate) fn attach(folder: &Path, names: &[String], survey: &mut Survey, findi
         Ok(lock) => lock,
         Err(faults) => return findings.diagnostics.extend(faults),
     };
-    findings.diagnostics.extend(credential(&pins));
+    // The file can be edited, and an earlier release knew fewer shapes.
+    let has_credential =
+        pins.values().next().is_some_and(|pin| secret::in_file(&pin.key.source.text).next().is_some());
     let project = &mut survey.project;
     let plugins =
         project.plugins.iter_mut().map(|plugin| (Some(plugin.name.value.as_str()), &mut plugin.contents));
     for (plugin, contents) in std::iter::once((None, &mut project.own)).chain(plugins) {
         for server in &mut contents.servers {
             let id = Server::id(plugin, &server.name.value);
-            let Some(pin) = pins.remove(&id) else { continue };
+            let Some(mut pin) = pins.remove(&id) else { continue };
             if pin.connection.value == fingerprint(server) {
+                findings.diagnostics.extend(redact(server, &mut pin.tools, has_credential));
                 server.pin = Some(pin.tools);
                 continue;
             }
@@ -58,20 +62,17 @@ pub(crate) fn attach(folder: &Path, names: &[String], survey: &mut Survey, findi
     }
 }
 
-/// `pin` leaves credentials out, but the file can be edited.
-fn credential(pins: &BTreeMap<String, Pin>) -> Option<Diagnostic> {
-    let file = &pins.values().next()?.key.source;
-    let mut names = pins.values().flat_map(|pin| &pin.tools).map(|tool| &tool.name);
-    let named = names.find(|name| credentials::in_name(&name.value, &name.span).is_some());
-    let span = named
-        .map(|name| name.span.clone())
-        .or_else(|| Some(file.span(secret::in_file(&file.text).next()?.range)))?;
-    let fault = Diagnostic::new(Code::EmbeddedSecret, format!("a credential is written into {FILE}"));
-    Some(
-        fault
-            .label(&span, "this would be baked into the artifact")
-            .help("run `agentbake pin`, which leaves it out; if the file was shared, replace the credential"),
-    )
+/// Redacts `tools` as `pin` would have. The fault is of one whose name cannot be redacted.
+fn redact(server: &Server, tools: &mut [Tool], has_credential: bool) -> Option<Diagnostic> {
+    if let Some(fault) = tools.iter().find_map(|tool| credentials::pasted(&tool.name.value, &tool.name.span))
+    {
+        return Some(fault);
+    }
+    let scrubber = has_credential.then(|| Scrubber::new(server, |_| None))?;
+    tools.iter_mut().find_map(|tool| {
+        let fault = Diagnostic::new(Code::EmbeddedSecret, scrubber.tool(&mut tool.definition).err()?);
+        Some(fault.label(&tool.name.span, "this tool would be baked with it").help("run `agentbake pin`"))
+    })
 }
 
 /// A server that is only excluded or skipped keeps its pin, which holds again once it is back.

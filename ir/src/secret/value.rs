@@ -64,7 +64,9 @@ impl Template {
     pub fn credential(&self, name: Option<&str>) -> Option<Evidence> {
         let plain = Plain::of(self);
         let text = plain.text.as_str();
-        if let Some(shaped) = shaped(text).next() {
+        // A token fits where a variable's name belongs, too.
+        let names = self.variables().map(|(name, _)| name);
+        if let Some(shaped) = std::iter::once(text).chain(names).flat_map(shaped).next() {
             return Some(Evidence::Shape(shaped.kind));
         }
         let whole = name.filter(|name| {
