@@ -162,7 +162,7 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<Metada
     let root = project.join(&folder);
     zip::stage(bytes, size, Limits::ATTACHED, &root, &()).map_err(about)?;
     let manifest =
-        identify(&root, &folder).map_err(Failure::unmasked)?.ok_or_else(|| about(empty_package()))?;
+        identify(&root, &folder).map_err(Failure::of_faults)?.ok_or_else(|| about(empty_package()))?;
     if manifest.format == Format::Folder {
         Err(invalid("has no `plugin.json` at the root of its ZIP"))
     } else if manifest.name.value.as_str() != name {

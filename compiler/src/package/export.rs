@@ -108,7 +108,7 @@ fn plugin(workspace: &Workspace, name: &str) -> Outcome<Subject> {
     let (plugin, review) = review.accepted()?;
 
     let documents =
-        identify(&overlay.root, &overlay.folder).map_err(Failure::unmasked)?.map(|it| it.documents);
+        identify(&overlay.root, &overlay.folder).map_err(Failure::of_faults)?.map(|it| it.documents);
     let written =
         documents.iter().flatten().next().map(|(_, document)| document.to_json()).unwrap_or_default();
     let mut manifest = written.as_object().cloned().unwrap_or_default();

@@ -77,7 +77,7 @@ impl Failure {
     }
 
     /// For faults that come straight from the frontend, and are not yet in order.
-    pub(super) fn unmasked(diagnostics: Vec<Diagnostic>) -> Self {
+    pub(super) fn of_faults(diagnostics: Vec<Diagnostic>) -> Self {
         let findings = crate::findings::Findings { diagnostics, ..Default::default() };
         let (diagnostics, _) = findings.finish(&crate::config::Config::default(), true);
         Self::among(&diagnostics).err().unwrap_or_else(|| Kind::Invalid.because("the package cannot be read"))

@@ -246,7 +246,7 @@ impl Workspace {
         let root = scratch.incoming();
         let staged = origin.stage(&root, &self.project, progress)?;
         let shown = expected.unwrap_or(&staged.folder_name);
-        let manifest = identify(&root, shown).map_err(Failure::unmasked)?.ok_or_else(empty_package)?;
+        let manifest = identify(&root, shown).map_err(Failure::of_faults)?.ok_or_else(empty_package)?;
         let name = manifest.name.value.to_string();
         if shown.is_empty() && manifest.name.span.text().is_empty() {
             return Err(Kind::Invalid.because("the package has no `plugin.json` to name it"));

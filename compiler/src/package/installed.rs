@@ -112,7 +112,7 @@ impl Workspace {
         let names = source::names(&self.project).during("read", &self.project)?;
         let mut findings = Findings::default();
         Config::read(&self.project, &names, &mut findings)
-            .ok_or_else(|| Failure { kind: Kind::Other, ..Failure::unmasked(findings.diagnostics) })
+            .ok_or_else(|| Failure { kind: Kind::Other, ..Failure::of_faults(findings.diagnostics) })
     }
 
     /// Every plugin that has a folder or an entry in the lock, by name.
@@ -185,7 +185,7 @@ impl Workspace {
     /// The files of a plugin, sorted by path.
     pub fn files(&self, name: &str) -> Outcome<Vec<File>> {
         let (plugin, root) = self.find_present(name)?;
-        Ok(Contents::read(&root, &plugin.folder).map_err(Failure::unmasked)?.files)
+        Ok(Contents::read(&root, &plugin.folder).map_err(Failure::of_faults)?.files)
     }
 
     /// Refuses to write a package with `digest` over a ZIP that `sync` restores another one from.

@@ -34,7 +34,7 @@ pub struct Archive {
 /// Packs an installed Agent Plugins package as it is, into `out` or else `<name>.zip`.
 pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Archive> {
     let (installed, root) = workspace.find_present(name)?;
-    let contents = Contents::read(&root, &installed.folder).map_err(Failure::unmasked)?;
+    let contents = Contents::read(&root, &installed.folder).map_err(Failure::of_faults)?;
     let is_as_installed = workspace.state(&installed) == State::Locked;
     let bare = bare_project(workspace, &installed.folder)?;
     let overlay = Overlay { root, folder: installed.folder, enable: None };

@@ -94,7 +94,7 @@ impl Workspace {
         if skipped.iter().any(|it| it.code == Code::NotBaked)
             || self.config()?.exclude.iter().any(|path| paths::is_within(&path.value, &overlay.folder))
         {
-            return Ok(Contents::read(&overlay.root, &overlay.folder).map_err(Failure::unmasked)?.digest);
+            return Ok(Contents::read(&overlay.root, &overlay.folder).map_err(Failure::of_faults)?.digest);
         }
         Ok(plugin.digest.clone())
     }

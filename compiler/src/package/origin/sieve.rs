@@ -33,7 +33,7 @@ pub fn sift(
     config: &Config,
     locked: Option<&str>,
 ) -> Outcome<Sifted> {
-    let failed = |fault| Failure::unmasked(vec![fault]);
+    let failed = |fault| Failure::of_faults(vec![fault]);
     let source = home.map_or(folder, |(_, path)| path);
     let open = |disk| Tree::of_package(disk, root, source).map_err(failed);
     let (disk, first_disk) = (Disk::new(Vec::new(), 0), Disk::of_first_release());
