@@ -144,6 +144,51 @@ mod tests {
     }
 
     #[test]
+    fn any_text_is_masked_within_its_characters() {
+        let pieces = [
+            "https://",
+            "://",
+            ":",
+            "@",
+            "/",
+            "?",
+            "=",
+            ";",
+            "{",
+            "}",
+            "\"",
+            "'",
+            "\\",
+            " ",
+            "\n",
+            "é",
+            "𝄞",
+            "Pwd",
+            "token",
+            "--key",
+            "Bearer ",
+            "@tcp(",
+            "jdbc:oracle:",
+            "ghp_",
+            "${",
+            KEY,
+            HEX,
+        ];
+        for seed in 0..20_000_u32 {
+            let picks = *blake3::hash(&seed.to_le_bytes()).as_bytes();
+            let text =
+                String::from_iter(picks[..12].iter().map(|pick| pieces[usize::from(*pick) % pieces.len()]));
+            assert_eq!(mask(&text, hidden_in_code(&text)).len(), text.len());
+            let value = crate::Template::literal(&*prose(&text));
+            let is_hidden = value.masked(None).as_literal() != value.as_literal();
+            assert!(
+                value.credential(None).is_none() || is_hidden || prose(&text).contains(COVER),
+                "{text:?}"
+            );
+        }
+    }
+
+    #[test]
     fn repeated_openings_take_linear_time() {
         let started = std::time::Instant::now();
         for piece in

@@ -91,8 +91,12 @@ impl<'a> Url<'a> {
         let (before, rest) = (&text[..offset - "://".len()], &text[offset..]);
         let scheme =
             before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '+').next().unwrap_or_default();
-        let rest = rest.split_once("://").map_or(rest, |(own, _)| own);
-        let url = until(rest, |c| c.is_whitespace() || "\"'`".contains(c));
+        let ends = |(at, c): &(usize, char)| {
+            c.is_whitespace()
+                || matches!(c, '"' | '\'' | '`')
+                || (*c == ':' && rest[*at..].starts_with("://"))
+        };
+        let url = &rest[..rest.char_indices().find(ends).map_or(rest.len(), |(at, _)| at)];
         let mut authority = until(url, |c| c == '/');
         // People leave a password's `/` unescaped. What follows the colon is then no port.
         let is_port = |text: &str| {
