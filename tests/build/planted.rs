@@ -345,3 +345,12 @@ fn in_an_argument() {
         assert!(run.status != 0 && !shows(&format!("{run:?}"), secret), "{command:?}: {run:?}");
     }
 }
+
+#[test]
+fn in_a_pinned_name_that_is_respelled_for_the_model() {
+    let (seeds, sound) = (seeds("locks"), Project::new());
+    seeds.iter().for_each(|seed| _ = sound.write(seed.path, unmarked(&seed.text)));
+    sound.run(&["build", "--out", "../old"]).expect(0);
+    let place = seeds[1].places().find(|place| seeds[1].text[place.clone()].contains("query")).unwrap();
+    assert_eq!(leaks(&sound, &seeds[1], place, SHAPES[3], &"f7d2".repeat(8), None), [""; 0]);
+}

@@ -63,9 +63,11 @@ pub(crate) fn attach(folder: &Path, names: &[String], survey: &mut Survey, findi
 }
 
 /// Redacts `tools` as `pin` would have. The fault is of one whose name cannot be redacted.
-fn redact(server: &Server, tools: &mut [Tool], has_credential: bool) -> Option<Diagnostic> {
+fn redact(server: &Server, tools: &mut Vec<Tool>, has_credential: bool) -> Option<Diagnostic> {
     if let Some(fault) = tools.iter().find_map(|tool| credentials::pasted(&tool.name.value, &tool.name.span))
     {
+        // Later checks would quote the name as the model gets it, which no mask knows.
+        tools.retain(|tool| credentials::pasted(&tool.name.value, &tool.name.span).is_none());
         return Some(fault);
     }
     let scrubber = has_credential.then(|| Scrubber::new(server, |_| None))?;
