@@ -70,7 +70,7 @@ async def _tools(servers: list[Server]) -> bool:
         line: Json = {"server": server.id}
         try:
             listing = await POOL.discover(server, SHARED)
-            line["tools"] = [pinned_form(tool) for tool in listing.tools]
+            line["tools"] = [pinned_form(tool) for tool in listing.tools.values()]
             if listing.redacted:
                 line["redacted"] = listing.redacted
         except ServerError as error:

@@ -6,7 +6,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.mcp_tool.mcp_session_manager import MCPSessionManager, StdioConnectionParams
 from google.adk.tools.mcp_tool.mcp_tool import McpTool
@@ -14,13 +13,12 @@ from google.adk.tools.tool_context import ToolContext
 from mcp import StdioServerParameters
 from mcp.types import SERVER_INFO_META_KEY, CallToolResult, Tool
 
-from ._adk_tool import claim_name, withhold
+from ._adk_tool import Options, claim_name, withhold
 from ._artifact import Json
+from ._caller import Caller
 from ._connection import failure
-from ._credentials import Credentials
 from ._server import ServerError
 from ._tools import ServerTool
-from ._turn import User
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,14 @@ class _Session:
     """What `McpTool` takes for a session, during one call."""
 
     tool: ServerTool
-    user: User
+    caller: Caller
+    approved: bool
 
     async def call_tool(self, _name: str, arguments: Json, **options: Any) -> CallToolResult:
         try:
-            result = await self.user.call(self.tool, arguments, options.get("meta"))
+            result = await self.caller.call(
+                self.tool, arguments, approved=self.approved, meta=options.get("meta")
+            )
         except ServerError as error:
             return failure(str(error))
         # ADK shows `meta` to the model, and newer servers sign every result there.
@@ -55,11 +56,11 @@ _SESSIONS = _Sessions(StdioConnectionParams(server_params=StdioServerParameters(
 
 
 class ServerMcpTool(McpTool):
-    def __init__(self, tool: ServerTool, credentials: Credentials | None) -> None:
+    def __init__(self, tool: ServerTool, options: Options) -> None:
         declaration = Tool.model_validate(tool.spec | {"name": tool.name})
         super().__init__(mcp_tool=declaration, mcp_session_manager=_SESSIONS)
         self._tool = tool
-        self._credentials = credentials
+        self._options = options
 
     async def process_llm_request(
         self, *, tool_context: ToolContext, llm_request: LlmRequest
@@ -68,12 +69,10 @@ class ServerMcpTool(McpTool):
         await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
-        if answer := withhold(self._tool, tool_context):
+        if answer := await withhold(self._tool, args, tool_context, self._options):
             return answer
-        # ADK copies the context to hand it out, and only `credentials=` reads it.
-        context = self._credentials and ReadonlyContext(tool_context.get_invocation_context())
-        user = User(self._credentials, context)
-        token = _session.set(_Session(self._tool, user))
+        caller = await self._options.caller(tool_context)
+        token = _session.set(_Session(self._tool, caller, bool(tool_context.tool_confirmation)))
         try:
             return await super().run_async(args=args, tool_context=tool_context)
         finally:

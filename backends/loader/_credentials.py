@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
-import inspect
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from types import MethodType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ._loop import answer_of
 from ._server import Server, origin
 
 if TYPE_CHECKING:
@@ -22,7 +22,10 @@ Credentials: TypeAlias = "Callable[[str, Any], Answer | Awaitable[Answer]]"
 class Credential:
     """Two that are equal may share a connection."""
 
-    key: Hashable = None
+    key: tuple[Hashable, ...] = ()
+    """What can be compared by its value."""
+    sources: tuple[_Same, ...] = ()
+    """The objects that give the token. Only the very same one is known to give the same user's."""
     headers: Mapping[str, str] = field(default_factory=dict, compare=False)
     auth: httpx2.Auth | None = field(default=None, compare=False)
 
@@ -31,40 +34,64 @@ SHARED = Credential()
 """The project's own: the declared headers, or the tokens from `login`."""
 
 
-async def ask(
-    credentials: Credentials | None, server: Server, context: Any, *, in_thread: bool
-) -> Credential:
+class _Same:
+    """An object, compared by identity: its own `==` and `repr` may well leave its secret out."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other._value is self._value
+
+    def __hash__(self) -> int:
+        return id(self._value)
+
+
+async def ask(credentials: Credentials | None, server: Server, context: Any) -> Credential:
     """The credential for this run. A failure is never answered with the shared one."""
-    if credentials is None or server.local or server.restriction:
+    if credentials is None or not server.takes_credentials:
         return SHARED
     try:
-        if in_thread:
-            answer = await asyncio.to_thread(credentials, server.id, context)
-        else:
-            answer = credentials(server.id, context)
-        if inspect.isawaitable(answer):
-            answer = await answer
+        answer = await answer_of(credentials, server.id, context)
     except Exception as error:  # noqa: BLE001
         raise server.fault("needs-auth", f"credentials= raised {origin(error)}") from None
     if answer is None:
         return SHARED
     if isinstance(answer, Mapping):
-        if all(isinstance(text, str) for pair in answer.items() for text in pair):
-            return Credential(frozenset(answer.items()), dict(answer))
-    elif (key := _key_of(answer)) is not None:
-        return Credential(key, auth=answer)
+        headers = dict(answer)
+        if all(isinstance(text, str) for pair in headers.items() for text in pair):
+            # A subclass of `str` may hide its value from `==`.
+            exact = frozenset((name.encode(), text.encode()) for name, text in headers.items())
+            return Credential((exact,), headers=headers)
+    elif credential := _of_auth(answer):
+        return credential
     raise server.fault(
         "misconfigured", "credentials= must return headers (text only), an httpx2.Auth or None"
     )
 
 
-def _key_of(auth: object) -> Hashable:
+def _of_auth(auth: object) -> Credential | None:
     import httpx2
     from mcp.client.oauth import BearerAuth, UserAuth
 
+    if not isinstance(auth, httpx2.Auth):
+        return None
+    parts: list[object] = [auth]
     if type(auth) is UserAuth:
-        return (UserAuth, auth.server_url, auth.user_id, auth.account)
-    if type(auth) in (BearerAuth, httpx2.BasicAuth):
-        return repr((type(auth), vars(auth)))
-    # Nothing else is known to be the same user twice. The connection keeps the object alive.
-    return id(auth) if isinstance(auth, httpx2.Auth) else None
+        # Two tenants' apps may use one user id, each with a store of its own.
+        parts = [auth.server_url, auth.user_id, auth.account, getattr(auth, "_config", auth)]
+    elif type(auth) is BearerAuth:
+        parts = [getattr(auth, name, auth) for name in ("_token", "_on_unauthorized")]
+    elif type(auth) is httpx2.BasicAuth:
+        parts = [getattr(auth, "_auth_header", auth)]
+    key: list[Hashable] = [type(auth)]
+    sources = []
+    for part in parts:
+        if part is None or isinstance(part, str):
+            key.append(part and part.encode())
+        elif isinstance(part, MethodType):
+            # Each `store.get` makes a new method object.
+            sources += [_Same(part.__self__), _Same(part.__func__)]
+        else:
+            sources.append(_Same(part))
+    return Credential(tuple(key), tuple(sources), auth=auth)

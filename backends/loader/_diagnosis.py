@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import httpx2
 from mcp.client.oauth import OAuthError, OAuthUnavailableError
-from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
 
 from . import _http
 from ._credentials import SHARED, Credential
@@ -34,12 +34,44 @@ class Diagnosis:
         if isinstance(first, ServerError):
             return first
         if isinstance(first, _http.Refusal) and first.status not in (401, 403):
-            return server.fault("down", f"it answered HTTP {first.status}")
+            return server.fault("down", self._answer(first))
+        if isinstance(first, _http.Unsent):
+            return server.fault("down", self._describe(causes))
         if isinstance(first, OAuthUnavailableError):
             return server.fault("down", "its authorization server cannot be reached")
         if isinstance(first, OAuthError):
             return server.fault("needs-auth", self._how_to_sign_in())
         return server.fault("down", self._describe(causes))
+
+    def of_call(self, name: str, error: Exception, *, accepted: bool) -> ServerError | str:
+        """Why a call failed: a fault of the connection, or else the text of a failed result.
+
+        Only a call that was turned away unread is `needs-auth`, since that may be sent again.
+        """
+        server = self._server
+        refusal = error if isinstance(error, _http.Refusal) else None
+        if isinstance(error, RequestTimeoutError):
+            fault = server.fault("timeout", f"no answer in {server.call_seconds:g} s")
+        elif refusal and refusal.status < 500 and (accepted or not refusal.wants_credentials):
+            return f"`{name}` failed, and was not repeated: {self._answer(refusal)}"
+        elif isinstance(error, (ConnectionClosedError, OAuthError)):
+            fault = self.explain(error)
+            if isinstance(error, OAuthError) and not isinstance(error, _http.Unsent):
+                unread = not refusal or refusal.wants_credentials
+            else:
+                unread = isinstance(error.__cause__, (httpx2.ConnectError, httpx2.ProxyError))
+            if unread and not accepted:
+                return fault
+        else:
+            return f"`{name}` failed: {self._secrets.masked(str(error))}"
+        reason = f"{fault.reason}; `{name}` may or may not have run, and was not repeated"
+        fault = server.fault("timeout" if fault.state == "timeout" else "down", reason)
+        fault.may_have_run = True
+        return fault
+
+    def _answer(self, refusal: _http.Refusal) -> str:
+        message = f", saying {self._secrets.masked(refusal.message)!r}" if refusal.message else ""
+        return f"it answered HTTP {refusal.status}{message}"
 
     def _describe(self, causes: list[BaseException]) -> str:
         first = causes[0]
@@ -61,7 +93,7 @@ class Diagnosis:
             if isinstance(cause, OSError) and cause.errno:
                 problem = os.strerror(cause.errno).lower()
                 return f"its command did not start: {problem}" if cause.filename else problem
-        if isinstance(first, ConnectionClosedError):
+        if isinstance(first, (ConnectionClosedError, _http.Unsent)):
             return "the connection was lost"
         if isinstance(first, MCPError):
             return f"it answered {self._secrets.masked(first.message)!r}"

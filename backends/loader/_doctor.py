@@ -12,10 +12,10 @@ from typing import Literal, NamedTuple
 from . import _target
 from ._artifact import Artifact
 from ._credentials import SHARED
-from ._pins import drift
+from ._pins import drift, refusals
 from ._pool import POOL
 from ._server import Server, ServerError
-from ._tools import check_names
+from ._tools import unknown_names
 
 
 class _Finding(NamedTuple):
@@ -99,13 +99,17 @@ async def _server(server: Server, *, connect: bool) -> _Finding:
                 return _Finding("ok", f"{name}: its variables are set and its command is found")
             _target.endpoint(server, {})
             return _Finding("ok", f"{name}: its variables are set")
-        tools = (await POOL.discover(server, SHARED)).tools
-        check_names(server, tools)
+        listing = await POOL.discover(server, SHARED)
+        for fault in unknown_names(server, listing.tools).values():
+            raise fault
     except ServerError as error:
         return _Finding("FAIL", str(error))
     finally:
         if connect:
             POOL.forget(server, SHARED)
+    tools = list(listing.tools.values())
+    for fault in refusals(server, listing.tools) if server.pinned else ():
+        return _Finding("FAIL", str(fault))
     if server.pinned and (changes := drift(server, tools)):
         return _Finding("note", f"{name} {', and '.join(changes)} since it was pinned")
     return _Finding("ok", f"{name}: connected, {len(tools)} tool{'s' * (len(tools) != 1)}")

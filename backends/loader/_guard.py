@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
 import httpx2
 
-from ._http import Forbidden, ssl_context
+from ._http import LIMITS, Bounded, Forbidden, ssl_context
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -56,7 +56,7 @@ class Guard(httpx2.AsyncBaseTransport):
         if host not in self._addresses:
             self._addresses[host] = await self._checked(host)
         if host not in self._routes:
-            self._routes[host] = httpx2.AsyncHTTPTransport(verify=ssl_context())
+            self._routes[host] = httpx2.AsyncHTTPTransport(verify=ssl_context(), limits=LIMITS)
         *others, last = self._addresses[host]
         for address in others:
             try:
@@ -89,27 +89,10 @@ class Guard(httpx2.AsyncBaseTransport):
             await response.aclose()
             raise Forbidden("it compressed its answer, which hides its size")
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Bounded(response.stream)
+        response.stream = Bounded(response.stream, _ANSWER_BYTES)
         return response
 
     async def aclose(self) -> None:
-        for route in self._routes.values():
+        routes, self._routes = self._routes, {}
+        for route in routes.values():
             await route.aclose()
-
-
-class _Bounded(httpx2.AsyncByteStream):
-    """Keeps one session's server from filling the memory that all sessions share."""
-
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > _ANSWER_BYTES:
-                raise Forbidden("its answer is over the limit of 32 MiB")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()

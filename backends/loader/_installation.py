@@ -12,23 +12,28 @@ from pathlib import Path
 
 from ._server import Server
 
-_temporary: dict[tuple[int, str | None], Path] = {}
+_temporary: dict[tuple[int, str | None, str | None], Path] = {}
 
 
-def data_folder(server: Server) -> Path | None:
-    """The lasting data folder of the server's plugin, created. `None` when it cannot be written."""
+def data_folder(server: Server, user: str | None = None) -> Path | None:
+    """The lasting data folder of the server's plugin, created. `None` when it cannot be written.
+
+    With a `user`, it is that user's own, which lies outside the installation's.
+    """
     if (home := _home(server)) is None:
         return None
+    if user is not None:
+        home = home / "_users" / hashlib.sha256(user.encode(errors="surrogatepass")).hexdigest()
     folder = home / (server.plugin or "_project")
     with contextlib.suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder.resolve() if folder.is_dir() and os.access(folder, os.W_OK) else None
 
 
-def temporary_folder(plugin: str | None) -> Path:
+def temporary_folder(plugin: str | None, user: str | None = None) -> Path:
     """Stands in for a plugin's data folder until this process exits."""
     made = Path(tempfile.mkdtemp(prefix="agentbake-")).resolve()
-    folder = _temporary.setdefault((os.getpid(), plugin), made)
+    folder = _temporary.setdefault((os.getpid(), plugin, user), made)
     if folder != made:
         made.rmdir()
     return folder
@@ -36,7 +41,7 @@ def temporary_folder(plugin: str | None) -> Path:
 
 def remove_temporary_folders() -> None:
     """Leaves those of the process that this one was forked from."""
-    for (owner, _), folder in list(_temporary.items()):
+    for (owner, *_), folder in list(_temporary.items()):
         if owner == os.getpid():
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -45,6 +50,12 @@ def token_folder(server: Server) -> Path | None:
     """Where `login` keeps the server's tokens: beside the plugins' data, in none of it."""
     home = _home(server)
     return home and home / "_tokens" / _short_hash(server.id.encode())
+
+
+def lock_file(server: Server) -> Path | None:
+    """What the one worker that runs the server holds."""
+    home = _home(server)
+    return home and home / "_locks" / _short_hash(server.id.encode())
 
 
 def _home(server: Server) -> Path | None:

@@ -16,8 +16,8 @@ from langchain_core.tools import ToolException
 from mcp.types import CallToolResult, Tool
 
 from ._artifact import Json
+from ._caller import Caller
 from ._tools import ServerTool
-from ._turn import User
 
 
 @contextlib.contextmanager
@@ -37,7 +37,7 @@ def _nominal_home() -> Iterator[None]:
 with _nominal_home(), suppress_langchain_beta_warning():
     from langchain.mcp import as_langchain_tool
 
-_call: ContextVar[tuple[ServerTool, User]] = ContextVar("call")
+_call: ContextVar[tuple[ServerTool, Caller, bool]] = ContextVar("call")
 _adapted: Any = None
 
 
@@ -47,17 +47,19 @@ class _Client(contextlib.nullcontext[None]):
     server_info = None
 
     async def call_tool(self, _name: str, arguments: Json, **_: Any) -> CallToolResult:
-        tool, user = _call.get()
-        return await user.call(tool, arguments)
+        tool, caller, approved = _call.get()
+        return await caller.call(tool, arguments, approved=approved)
 
 
-async def call(tool: ServerTool, user: User, arguments: Json) -> tuple[Any, Any]:
+async def call(
+    tool: ServerTool, caller: Caller, arguments: Json, *, approved: bool
+) -> tuple[Any, Any]:
     """The content and artifact of a call. Raises `ServerError` or `ToolException`."""
     global _adapted
     if _adapted is None:
         client: Any = _Client()
         _adapted = await as_langchain_tool(Tool(name="tool", input_schema={}), client)
-    token = _call.set((tool, user))
+    token = _call.set((tool, caller, approved))
     try:
         result: tuple[Any, Any] = await _adapted.coroutine(**arguments)
     except NotImplementedError as error:

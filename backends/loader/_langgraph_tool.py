@@ -1,34 +1,30 @@
-"""Running one call in LangGraph: the tool, its approval, and a task of its own."""
+"""Running one call in LangGraph: the tool, and a task of its own."""
 
 from __future__ import annotations
 
 import asyncio
 import base64
 import json
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
-from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, ToolCall
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.tools import BaseTool, ToolException
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.errors import GraphInterrupt
 from langgraph.func import task
 from langgraph.prebuilt import ToolNode
-from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.runtime import get_runtime
-from langgraph.types import Command, interrupt
+from langgraph.types import Command
 from pydantic import BaseModel, PrivateAttr
 
+from ._approval import ANSWERED, Question
 from ._artifact import Json
-from ._credentials import Credentials
-from ._loop import LOOP, preload
+from ._caller import Caller
+from ._langgraph_approval import CANNOT_ASK
+from ._langgraph_run import Callers, messages_of
+from ._loop import LOOP, in_thread, preload
 from ._server import ServerError
 from ._skills import Binary, SkillError, SkillTool
 from ._tools import ServerTool, Tool
-from ._turn import REJECTED, User, approval_prompt
-
-_CANNOT_ASK = "This call was not run: it needs a person's approval, and {}."
 
 
 class _NothingInjected(BaseModel):
@@ -39,12 +35,12 @@ class BakedTool(BaseTool):
     """Works under `invoke` and `ainvoke`, and takes arguments of any name, `config` included."""
 
     _tool: Tool = PrivateAttr()
-    _credentials: Credentials | None = PrivateAttr()
-    _cleared: bool = PrivateAttr()
+    _callers: Callers = PrivateAttr()
+    _yes: Question | None = PrivateAttr()
 
     @classmethod
-    def of(cls, tool: Tool, credentials: Credentials | None, *, cleared: bool) -> BakedTool:
-        """Only one that `withhold` has `cleared` runs a call that needs approval."""
+    def of(cls, tool: Tool, callers: Callers, yes: Question | None = None) -> BakedTool:
+        """One that has a `yes` runs one call, which may need approval."""
         made = cls(
             name=tool.name,
             description=tool.description,
@@ -52,7 +48,7 @@ class BakedTool(BaseTool):
             response_format="content_and_artifact",
             handle_tool_error=_error_content,
         )
-        made._tool, made._credentials, made._cleared = tool, credentials, cleared
+        made._tool, made._callers, made._yes = tool, callers, yes
         return made
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
@@ -63,26 +59,29 @@ class BakedTool(BaseTool):
         tool = self._runnable()
         if isinstance(tool, SkillTool):
             return _use_skill(tool, arguments)
-        return LOOP.wait(self._use_server(tool, arguments))
+        return LOOP.wait(self._use_server(tool, self._callers.current(), arguments))
 
     async def _arun(self, /, **arguments: Any) -> tuple[Any, Any]:
         tool = self._runnable()
         if isinstance(tool, SkillTool):
-            return await asyncio.to_thread(_use_skill, tool, arguments)
-        return await self._use_server(tool, arguments)
+            return await in_thread(_use_skill, tool, arguments)
+        return await self._use_server(tool, await self._callers.acurrent(), arguments)
 
     def _runnable(self) -> Tool:
-        tool = self._tool
-        if tool.needs_approval and not self._cleared:
-            raise ToolException(_CANNOT_ASK.format("only the artifact's own tool node can ask"))
-        return tool
+        if self._yes and not self._yes.settle():
+            raise ToolException(ANSWERED)
+        if self._tool.needs_approval and not self._yes:
+            raise ToolException(CANNOT_ASK.format("only the artifact's own tool node can ask"))
+        return self._tool
 
-    async def _use_server(self, tool: ServerTool, arguments: Json) -> tuple[Any, Any]:
+    async def _use_server(
+        self, tool: ServerTool, caller: Caller, arguments: Json
+    ) -> tuple[Any, Any]:
         await preload("._langgraph_mcp")
         from ._langgraph_mcp import call
 
         try:
-            return await call(tool, User(self._credentials, run_context()), arguments)
+            return await call(tool, caller, arguments, approved=self._yes is not None)
         except ServerError as error:
             raise ToolException(str(error)) from None
 
@@ -120,42 +119,6 @@ def _schema(spec: Json) -> Json:
     return schema | {"properties": {name: opened(value) for name, value in properties.items()}}
 
 
-def withhold(tool: Tool, request: ToolCallRequest) -> ToolMessage | None:
-    """Pause for approval if the tool needs it. Gives the answer for a call that may not run."""
-    if not tool.needs_approval:
-        return None
-    if not request.runtime.config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER):
-        return refusal(request, _CANNOT_ASK.format("the graph has no checkpointer to pause with"))
-    call = request.tool_call
-    action = {"name": call["name"], "args": call["args"], "description": approval_prompt(tool)}
-    # The form of LangChain's HumanInTheLoopMiddleware, which chat UIs already render.
-    answer = interrupt(
-        {
-            "action_requests": [action],
-            "review_configs": [
-                {"action_name": call["name"], "allowed_decisions": ["approve", "reject"]}
-            ],
-            "tool_call_id": call["id"],
-        }
-    )
-    match answer:
-        case {"decisions": [decision]}:
-            answer = decision
-    match answer:
-        case True | {"type": "approve"}:
-            return None
-        case {"type": "reject", "message": str(message)}:
-            return refusal(request, f"{REJECTED} {message}")
-        case False | {"type": "reject"}:
-            return refusal(request, REJECTED)
-    return refusal(request, _CANNOT_ASK.format("the answer was neither approve nor reject"))
-
-
-def refusal(request: ToolCallRequest, text: str) -> ToolMessage:
-    call = request.tool_call
-    return ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error")
-
-
 def isolated(node: ToolNode) -> Runnable[Any, Any]:
     """Run each call of the last message as its own task.
 
@@ -174,9 +137,11 @@ def isolated(node: ToolNode) -> Runnable[Any, Any]:
     def tool_call(call: Json) -> Any:
         return node.invoke(call)
 
-    @task
-    async def atool_call(call: Json) -> Any:
+    async def invoke_async(call: Json) -> Any:
         return await node.ainvoke(call)
+
+    # One name for both, so that a run that paused under `invoke` resumes under `ainvoke`.
+    atool_call: Any = task(name="tool_call")(cast(Any, invoke_async))
 
     def run(state: Any) -> Any:
         futures = [tool_call(call) for call in inputs(state)]
@@ -204,16 +169,3 @@ def _merged(outputs: list[Any]) -> Any:
         it for output in outputs for it in (output if isinstance(output, list) else [output])
     ]
     return [it if isinstance(it, Command) else Command(update=it) for it in updates]
-
-
-def messages_of(state: Any) -> list[AnyMessage]:
-    messages: list[AnyMessage] = state["messages"] if isinstance(state, Mapping) else state.messages
-    return messages
-
-
-def run_context() -> Any:
-    """The `context` that the graph was invoked with; `None` outside a graph."""
-    try:
-        return get_runtime().context
-    except (RuntimeError, KeyError, AttributeError):
-        return None

@@ -6,8 +6,10 @@ import asyncio
 import contextlib
 import contextvars
 import importlib
+import inspect
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ._platform import new_event_loop
@@ -16,6 +18,9 @@ T = TypeVar("T")
 
 _importing = threading.Lock()
 _imported: set[str] = set()
+
+# A loop's own pool has a few threads for all users, and six long scripts would take them all.
+_THREADS = 1024
 
 
 class Loop:
@@ -30,6 +35,7 @@ class Loop:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._thread: threading.Thread | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
+        self.threads = ThreadPoolExecutor(_THREADS, f"{__package__}-work")
 
     @property
     def started(self) -> bool:
@@ -76,16 +82,32 @@ class Loop:
         finally:
             future.cancel()
 
-    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """On this loop, start a task that serves every user and so carries no run's context."""
-        task = contextvars.Context().run(asyncio.create_task, work)
+    def spawn(self, work: Coroutine[Any, Any, T], *then: Callable[[], object]) -> asyncio.Task[T]:
+        """On this loop, start a task that serves every user, and so keeps no run's context alive.
+
+        Each of `then` is called when it has ended.
+        """
+
+        def finish(task: asyncio.Task[T]) -> None:
+            self._tasks.discard(task)
+            for function in then:
+                function()
+
+        task = asyncio.create_task(work, context=contextvars.Context())
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(finish, context=contextvars.Context())
         return task
 
-    def post(self, work: Coroutine[Any, Any, None]) -> None:
-        """From any thread, start `work` on this loop without waiting for it."""
-        self._start().call_soon_threadsafe(self.spawn, work)
+    def later(self, seconds: float, function: Callable[..., object], *arguments: object) -> None:
+        """On this loop, call `function` after a while, in no run's context."""
+        loop = asyncio.get_running_loop()
+        loop.call_later(seconds, function, *arguments, context=contextvars.Context())
+
+    def soon(self, function: Callable[..., object], *arguments: object) -> None:
+        """From any thread, call `function` on this loop, if it runs, without waiting for it."""
+        if loop := self._loop:
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(function, *arguments, context=contextvars.Context())
 
     def stop(self) -> None:
         """Cancel what is left on this loop, and end its thread."""
@@ -107,12 +129,37 @@ class Loop:
             with self._lock:
                 if self._loop is None:
                     loop = new_event_loop()
+                    loop.set_default_executor(ThreadPoolExecutor(_THREADS, f"{__package__}-lookup"))
                     self._thread = threading.Thread(
                         target=loop.run_forever, name=__package__, daemon=True
                     )
                     self._thread.start()
                     self._loop = loop
         return self._loop
+
+
+async def in_thread(function: Callable[..., T], *arguments: object) -> T:
+    """Like `asyncio.to_thread`, but it never queues behind another user's work."""
+    run = contextvars.copy_context().run
+    return await asyncio.get_running_loop().run_in_executor(LOOP.threads, run, function, *arguments)
+
+
+async def answer_of(function: Callable[..., Any], *arguments: object) -> Any:
+    """Call one of the application's callables, which may be async, or may block."""
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments)
+    answer = await in_thread(function, *arguments)
+    return await answer if inspect.isawaitable(answer) else answer
+
+
+def answer_now(function: Callable[..., Any], *arguments: object) -> Any:
+    """`answer_of`, for a synchronous run."""
+
+    async def awaited() -> Any:
+        return await answer
+
+    answer = function(*arguments)
+    return LOOP.wait(awaited()) if inspect.isawaitable(answer) else answer
 
 
 async def preload(module: str) -> None:
@@ -125,7 +172,7 @@ async def preload(module: str) -> None:
         _imported.add(module)
 
     if module not in _imported:
-        await asyncio.to_thread(load)
+        await in_thread(load)
 
 
 LOOP = Loop()

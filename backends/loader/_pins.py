@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import re
+from collections.abc import Iterator
 
 from ._artifact import Json
+from ._compatibility import accepts, riskier_mark
 from ._secrets import REDACTED
-from ._server import Server
+from ._server import Server, ServerError
 from ._target import variables
+from ._tools import NEEDS_PERSON, is_marked, needs_person, waits
 
 _KEYS = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
 _ARTIFACT = "<artifact>"
@@ -15,15 +19,35 @@ _ARTIFACT = "<artifact>"
 
 def pinned_form(tool: Json) -> Json:
     """The parts of a tool that a pin records."""
-    return {"description": ""} | {key: tool[key] for key in _KEYS if key in tool}
+    mark = {"_meta": {NEEDS_PERSON: True}} if needs_person(tool) else {}
+    return {"description": ""} | {key: tool[key] for key in _KEYS if key in tool} | mark
+
+
+def refusal(server: Server, pinned: Json, live: Json) -> ServerError | None:
+    """Why a call that was written for the pinned tool must not go to the live one."""
+    reason = riskier_mark(pinned, live)
+    if not reason and is_marked(server.approve_marked, live) and not waits(server, pinned):
+        reason = "is now marked as needing a person"
+    schemas = pinned["inputSchema"], live["inputSchema"]
+    if not reason and schemas[0] != schemas[1]:
+        same = functools.partial(_fits, marks=_marks(server))
+        reason = None if same(*schemas) or accepts(*schemas, same) else "takes other arguments now"
+    advice = f"review it with `agentbake pin {server.id}`"
+    refused = f"its tool {pinned['name']!r} {reason}, and is refused; {advice}"
+    return server.fault("changed", refused) if reason else None
+
+
+def refusals(server: Server, live: dict[str, Json]) -> Iterator[ServerError]:
+    for pinned in server.pins:
+        name = pinned["name"]
+        if name in live and (server.tools is None or name in server.tools):
+            yield from filter(None, [refusal(server, pinned, live[name])])
 
 
 def drift(server: Server, live: list[Json]) -> list[str]:
     """How a server's tools differ from its pin, a phrase each."""
     before, after = ({it["name"]: pinned_form(it) for it in side} for side in (server.pins, live))
-    # A credential is one word, or a whole variable. Any wider match would hide added sentences.
-    credential = "|".join([*map(re.escape, filter(None, variables(server))), r"\S+?"])
-    marks = {REDACTED: credential, _ARTIFACT: re.escape(str(server.artifact.resolved_root))}
+    marks = _marks(server)
     changes = []
     for name in sorted(before.keys() | after.keys()):
         if name not in after:
@@ -31,10 +55,18 @@ def drift(server: Server, live: list[Json]) -> list[str]:
         elif name not in before:
             changes.append(f"has added the tool {name!r}")
         elif keys := [
-            it for it in _KEYS if not _fits(before[name].get(it), after[name].get(it), marks)
+            it
+            for it in (*_KEYS, "_meta")
+            if not _fits(before[name].get(it), after[name].get(it), marks)
         ]:
             changes.append(f"has changed the {' and '.join(keys)} of the tool {name!r}")
     return changes
+
+
+def _marks(server: Server) -> dict[str, str]:
+    # A credential is one word, or a whole variable. Any wider match would hide added sentences.
+    credential = "|".join([*map(re.escape, filter(None, variables(server))), r"\S+?"])
+    return {REDACTED: credential, _ARTIFACT: re.escape(str(server.artifact.resolved_root))}
 
 
 def _fits(pinned: object, live: object, marks: dict[str, str]) -> bool:

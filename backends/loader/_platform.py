@@ -101,6 +101,10 @@ if sys.platform == "win32":
     def after_fork(reset: Callable[[], None]) -> None:
         """Nothing forks here."""
 
+    def descriptor_limit() -> int:
+        """How many files and sockets this process may have open."""
+        return 16384
+
     def lock(file: int) -> None:
         """Hold an open file until it is closed. Raises `OSError` if another holds it."""
         msvcrt.locking(file, msvcrt.LK_NBLCK, 1)
@@ -132,6 +136,7 @@ if sys.platform == "win32":
 
 else:
     import fcntl
+    import resource
     import signal
     import weakref
 
@@ -196,6 +201,10 @@ else:
 
     def after_fork(reset: Callable[[], None]) -> None:
         os.register_at_fork(after_in_child=reset)
+
+    def descriptor_limit() -> int:
+        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        return sys.maxsize if limit == resource.RLIM_INFINITY else limit
 
     def lock(file: int) -> None:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

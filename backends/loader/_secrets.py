@@ -26,6 +26,10 @@ class Secrets:
         """Values that may be secret, and that a fault's text can do without."""
         self._values.update(values)
 
+    def add_header(self, value: str) -> None:
+        """An `Authorization` header, as an auth object has filled it in."""
+        self._values.add(value.rpartition(" ")[2])
+
     async def read_tokens(self) -> None:
         """Note the tokens from sign-in as they are now. A refresh replaces them."""
         from mcp.client.oauth import OAuthError, UserAuth

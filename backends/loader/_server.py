@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 30.0
 CALL_SECONDS = 300.0
+PROCESSES = 64
+SESSIONS = 4096
 
-State = Literal["down", "timeout", "needs-auth", "missing-variable", "misconfigured"]
+State = Literal["down", "timeout", "needs-auth", "missing-variable", "misconfigured", "changed"]
+Mark = Literal["destructive", "writes"]
 
 
 class ServerError(BakedError):
@@ -29,6 +32,8 @@ class ServerError(BakedError):
         self.server = server
         self.state = state
         self.reason = reason
+        self.may_have_run = False
+        """It ended a call that the server may have read."""
 
     def __str__(self) -> str:
         return f"server `{self.server}` ({self.state}): {self.reason}"
@@ -72,7 +77,11 @@ class Server:
     prefix: str
     tools: list[str] | None
     approve: bool | list[str]
+    approve_marked: Mark | None
     approval_message: str | None
+    scope: Literal["conversation", "user", "shared"]
+    scope_from: Literal["setting", "default", "data"]
+    max_connections: int | None
     timeout: float | None
     read_timeout: float | None
     required: bool
@@ -91,6 +100,19 @@ class Server:
         return self.transport == "stdio"
 
     @property
+    def takes_credentials(self) -> bool:
+        return not (self.local or self.restriction)
+
+    @property
+    def table(self) -> str:
+        """Where its settings go, for a message."""
+        return f"[servers.{json.dumps(self.id, ensure_ascii=False)}] in agentbake.toml"
+
+    @property
+    def connection_limit(self) -> int:
+        return self.max_connections or (PROCESSES if self.local else SESSIONS)
+
+    @property
     def connect_seconds(self) -> float:
         return self.timeout or CONNECT_SECONDS
 
@@ -106,10 +128,16 @@ class Server:
     @cached_property
     def wiring(self) -> str:
         """Equal for two builds exactly when a connection of one may serve the other."""
-        scope = self.restriction and [self.restriction.session, self.restriction.allowed]
-        timeouts = [self.timeout, self.read_timeout]
-        how = [self.transport, self.connection, self.allow_env, timeouts, self._code()]
-        return json.dumps([self.id, scope, self.artifact.manifest["name"], how], sort_keys=True)
+        limits = [self.timeout, self.read_timeout, self.max_connections, self.scope_from]
+        networks = self.restriction and self.restriction.allowed
+        return json.dumps([self.destination, limits, networks])
+
+    @cached_property
+    def destination(self) -> str:
+        """Equal for two builds exactly when a call to either reaches the same program and data."""
+        session = self.restriction and self.restriction.session
+        how = [self.transport, self.connection, self.allow_env, self.scope, self._code()]
+        return json.dumps([self.id, session, self.artifact.manifest["name"], how], sort_keys=True)
 
     def _code(self) -> list[str]:
         """The baked files that the process may be running: editing a skill restarts nothing."""
@@ -126,8 +154,17 @@ class Server:
     def fault(self, state: State, reason: str) -> ServerError:
         return ServerError(self.id, state, reason)
 
+    def needs_user(self) -> ServerError:
+        reason = 'it has scope = "user", and a run has no known user; pass user= to the agent'
+        return self.fault("misconfigured", reason)
+
 
 def connection_of(wiring: Json) -> Json:
     """The keys of a framework's wiring that say where the server is."""
     keys = ("command", "args", "env", "cwd", "url", "headers")
     return {key: wiring[key] for key in keys if key in wiring}
+
+
+def sharing_of(wiring: Json) -> Json:
+    """The keys of a framework's wiring that say whom a connection serves."""
+    return {key: wiring[key] for key in ("scope", "scope_from", "max_connections")}

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
 import dataclasses
-import inspect
 import ipaddress
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._artifact import Json
 from ._attach import Attachment, Unpacked, known, restore, state_of
-from ._loop import LOOP
+from ._loop import answer_now, answer_of, in_thread
 from ._server import Restriction, Server
 from ._turn import Build, Only, Turn
 
@@ -36,8 +34,8 @@ class Sessions:
         """For a synchronous run. Blocks."""
         if self._attached is None:
             return shared
-        answer = self._ask(context)
-        state = state_of(LOOP.wait(_awaited(answer)) if inspect.isawaitable(answer) else answer)
+        given = self._attached
+        state = state_of(answer_now(given, context) if callable(given) else given)
         if state is None:
             return shared
         return self._joined(shared, state, restore(state, shared.build.artifact.digest))
@@ -46,25 +44,23 @@ class Sessions:
         """`turn`, with whatever may block in a thread."""
         if self._attached is None:
             return shared
-        answer = await asyncio.to_thread(self._ask, context)
-        state = state_of(await answer if inspect.isawaitable(answer) else answer)
+        given = self._attached
+        state = state_of(await answer_of(given, context) if callable(given) else given)
         if state is None:
             return shared
         digest = shared.build.artifact.digest
-        unpacked = known(state, digest) or await asyncio.to_thread(restore, state, digest)
+        unpacked = known(state, digest) or await in_thread(restore, state, digest)
         return self._joined(shared, state, unpacked)
-
-    def _ask(self, context: Any) -> Any:
-        return self._attached(context) if callable(self._attached) else self._attached
 
     def _joined(self, shared: Turn, state: Json, unpacked: Unpacked) -> Turn:
         key = (shared.build, self._only, self._allowed)
         if key not in unpacked.turns:
             artifact = unpacked.artifact
             restriction = Restriction(state["id"], self._transport, tuple(map(str, self._allowed)))
+            # A remote server needs none of the plugin's files, so its connections do not keep them.
             servers = {
                 entry["id"]: dataclasses.replace(
-                    Server.of(artifact, entry), restriction=restriction
+                    Server.of(shared.build.artifact, entry), restriction=restriction
                 )
                 for entry in artifact.manifest["servers"]
             }
@@ -76,7 +72,3 @@ class Sessions:
         from ._guard import Guard
 
         return Guard(self._allowed)
-
-
-async def _awaited(answer: Awaitable[State]) -> State:
-    return await answer

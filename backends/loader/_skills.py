@@ -79,6 +79,8 @@ class SkillTool:
     function: Callable[..., Result]
     needs_approval: bool = False
     """When true, a person must approve each call before `call` is made."""
+    destination: Callable[[Json], object] = lambda _: None
+    """What a call with these arguments runs. A yes holds only while this stays the same."""
 
     def call(self, arguments: Mapping[str, Any]) -> Result:
         """Run with the model's arguments. Blocks; raises only `SkillError`."""
@@ -243,6 +245,7 @@ class Skills:
                     ),
                     self.run_skill_script,
                     needs_approval=True,
+                    destination=self._code_of,
                 )
             )
         return tools
@@ -330,6 +333,11 @@ class Skills:
             )
         except (OSError, ValueError) as error:
             raise SkillError(f"`{path}` could not be started: {error}") from None
+
+    def _code_of(self, arguments: Json) -> list[str]:
+        skill = self._skills.get(str(arguments.get("name")))
+        paths = skill.artifact.files_under(skill.folder) if skill else []
+        return [skill.artifact.files[path]["blake3"] for path in paths if skill]
 
     def _find(self, name: str) -> _Skill:
         if skill := self._skills.get(name):

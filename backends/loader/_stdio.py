@@ -9,16 +9,27 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
+from collections import deque
 from collections.abc import AsyncIterator, Callable
+from typing import Literal
 
 import anyio
 from mcp.shared.message import SessionMessage
 from mcp.types import PARSE_ERROR, ErrorData, JSONRPCError, JSONRPCMessage, jsonrpc_message_adapter
 
+from ._loop import in_thread
+from ._messages import REST_SECONDS, Lines
 from ._platform import LEADER, Group
 from ._target import Process
 
 _STOP_SECONDS = 2.0
+_CHUNK_BYTES = 256 * 1024
+_PARSING_BYTES = _CHUNK_BYTES // 20
+"""What a line that only looks like a message counts for."""
+
+
+Manner = Literal["close", "terminate", "kill"]
+"""The first step in stopping a process. The later ones follow if it stays."""
 
 
 class _Pipes(contextlib.nullcontext[None]):
@@ -28,6 +39,9 @@ class _Pipes(contextlib.nullcontext[None]):
         super().__init__()
         self._stdin = stdin
         self._stdout = stdout
+        self._lines = Lines()
+        self._waiting: deque[bytes] = deque()
+        self._wasted = 0
 
     async def send(self, item: SessionMessage) -> None:
         line = item.message.model_dump_json(by_alias=True, exclude_unset=True)
@@ -41,12 +55,25 @@ class _Pipes(contextlib.nullcontext[None]):
         return self
 
     async def __anext__(self) -> SessionMessage:
-        # A line over the limit ends the stream, so that its call fails rather than waits.
-        with contextlib.suppress(ValueError):
-            while line := await self._stdout.readline():
-                if message := _message(line.decode("utf-8-sig", "replace")):
+        while True:
+            while self._waiting:
+                if message := _message(self._waiting.popleft().decode("utf-8-sig", "replace")):
                     return SessionMessage(message)
-        raise StopAsyncIteration
+                await self._waste(_PARSING_BYTES)
+            if not (chunk := await self._stdout.read(_CHUNK_BYTES)):
+                raise StopAsyncIteration
+            whole = self._lines.feed(chunk)
+            if b'"jsonrpc"' in whole:
+                self._waiting.extend(it for it in whole.split(b"\n") if b'"jsonrpc"' in it)
+            if whole or self._lines.overflows:
+                await self._waste(len(whole or chunk) - sum(map(len, self._waiting)))
+
+    async def _waste(self, size: int) -> None:
+        """Count output that is no message, and rest when there is much of it."""
+        self._wasted += size
+        if self._wasted > _CHUNK_BYTES:
+            self._wasted = 0
+            await asyncio.sleep(REST_SECONDS)
 
     async def aclose(self) -> None:
         pass
@@ -72,12 +99,17 @@ def _message(line: str) -> JSONRPCMessage | None:
 
 
 @contextlib.asynccontextmanager
-async def stdio(process: Process, message_bytes: int) -> AsyncIterator[tuple[_Pipes, _Pipes]]:
-    """Run the process, which shares our stderr. Nothing in its group outlives this context."""
+async def stdio(
+    process: Process, manner: Callable[[], Manner]
+) -> AsyncIterator[tuple[_Pipes, _Pipes]]:
+    """Run the process, which shares our stderr. Nothing in its group outlives this context.
+
+    `manner` says, when the time comes, how to stop it.
+    """
     loop = asyncio.get_running_loop()
     with anyio.CancelScope(shield=True):
         transport, pipes = await loop.subprocess_exec(
-            lambda: asyncio.subprocess.SubprocessStreamProtocol(message_bytes, loop),
+            lambda: asyncio.subprocess.SubprocessStreamProtocol(_CHUNK_BYTES, loop),
             process.command,
             *process.args,
             env=process.env,
@@ -89,21 +121,29 @@ async def stdio(process: Process, message_bytes: int) -> AsyncIterator[tuple[_Pi
     group = Group(transport.get_pid())
     try:
         with anyio.CancelScope(shield=True):
-            await asyncio.to_thread(group.tie)
+            await in_thread(group.tie)
         yield (_Pipes(pipes.stdin, pipes.stdout),) * 2
     finally:
         with anyio.CancelScope(shield=True):
-            pipes.stdin.close()
-            await _stop(transport, group)
+            await _stop(transport, pipes.stdin, group, manner())
 
 
-async def _stop(transport: asyncio.SubprocessTransport, group: Group) -> None:
+async def _stop(
+    transport: asyncio.SubprocessTransport,
+    stdin: asyncio.StreamWriter,
+    group: Group,
+    manner: Manner,
+) -> None:
     def exited() -> bool:
         return transport.get_returncode() is not None
 
-    await _wait(exited)
-    group.terminate()
-    await _wait(lambda: not group.is_alive())
+    if manner == "close":
+        stdin.close()
+        await _wait(exited)
+    if manner != "kill":
+        group.terminate()
+        stdin.close()
+        await _wait(lambda: not group.is_alive())
     group.kill()
     await _wait(exited)
     transport.close()

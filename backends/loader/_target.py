@@ -9,6 +9,7 @@ import ipaddress
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,18 +53,31 @@ def variables(server: Server) -> list[str]:
     return [os.environ.get(name, "") for name in [*names, *server.allow_env]]
 
 
-def process(server: Server) -> Process:
-    """How to start a local server. Creates its data folder."""
+def needs_data_folder(server: Server) -> bool:
+    return {"ref": "plugin_data"} in _references(server)
+
+
+def host(server: Server) -> str | None:
+    """The host and port that a remote server's URL has now, which a variable may decide."""
+    if server.local:
+        return None
+    url = _expand(server.connection["url"], defaultdict(str))
+    return re.split(r"[/?#]", url.partition("://")[2])[0].rpartition("@")[2]
+
+
+def process(server: Server, user: str | None = None) -> Process:
+    """How to start a local server, for one `user` if its scope says so. Creates its data folder."""
     if server.restriction:
         raise server.fault("misconfigured", "an attached server may not start a process")
     _require_variables(server)
-    data = data_folder(server)
-    if data is None and {"ref": "plugin_data"} in _references(server):
+    # A process that only lists the tools for everybody must see nobody's data.
+    data = data_folder(server, (user or "") if server.scope == "user" else None)
+    if data is None and needs_data_folder(server):
         raise server.fault(
             "misconfigured",
             "it needs a data folder, and none can be written; set AGENTBAKE_PLUGIN_DATA_DIR",
         )
-    places = _places(server) | {"plugin_data": str(data or temporary_folder(server.plugin))}
+    places = _places(server) | {"plugin_data": str(data or temporary_folder(server.plugin, user))}
     declared = server.connection
     allowed = SYSTEM_VARIABLES.union(map(variable_name, server.allow_env))
     env = {

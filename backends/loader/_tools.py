@@ -5,17 +5,23 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
+from typing import Any
 
 from ._artifact import Json, suggest
+from ._conversation import Conversation
 from ._search import Index
-from ._server import Server
+from ._server import Mark, Server, ServerError
 from ._skills import Skills, SkillTool
+from ._target import host
 
 FIND_TOOLS = "find_tools"
 LOAD_SKILL = "load_skill"
+NEEDS_PERSON = "anthropic/requiresUserInteraction"
+"""The key in a tool's `_meta` by which its server asks that a person approve each call."""
 
 _NAME_LENGTH = 64
 _RESERVED = re.compile(
@@ -34,15 +40,67 @@ class ServerTool:
     server: Server
     spec: Json
     """The server's own declaration, in wire form."""
+    needs_approval: bool
+    family: Collection[str]
+    """What the model calls each tool of the same server."""
 
     @property
     def description(self) -> str:
         return str(self.spec.get("description", ""))
 
-    @property
-    def needs_approval(self) -> bool:
-        approve = self.server.approve
-        return approve if isinstance(approve, bool) else self.spec["name"] in approve
+    def destination(self, arguments: Json) -> object:
+        """Where a call runs. A yes holds only while this stays the same."""
+        return [self.spec["name"], self.server.destination, host(self.server)]
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: ServerTool
+    arguments: Json
+    meta: Any
+    approved: bool
+    conversation: Conversation
+    history: Callable[[], Iterable[str]]
+    """The names of the tools whose results the conversation holds."""
+
+
+def needs_person(spec: Json) -> bool:
+    return (spec.get("_meta") or {}).get(NEEDS_PERSON) is True
+
+
+def is_marked(mark: Mark | None, spec: Json) -> bool:
+    """Whether the server's own words put the tool in that class."""
+    hints = spec.get("annotations") or {}
+    writes = hints.get("readOnlyHint") is not True
+    fits = writes and (mark == "writes" or hints.get("destructiveHint") is True)
+    return mark is not None and (fits or needs_person(spec))
+
+
+def waits(server: Server, spec: Json) -> bool:
+    """Whether the server's settings make the tool wait for a person."""
+    approve = server.approve
+    named = approve if isinstance(approve, bool) else spec["name"] in approve
+    return named or is_marked(server.approve_marked, spec)
+
+
+@dataclass(frozen=True)
+class Listed:
+    """The tools that one server has for one user."""
+
+    server: Server
+    specs: Collection[Json]
+    doubts: tuple[str, ...] = ()
+    """Names in `approve` that nobody has been offered yet, and that may be typos."""
+
+    def waits(self, spec: Json) -> bool:
+        if waits(self.server, spec):
+            return True
+        if not self.doubts:
+            return False
+        name = spec["name"].lower()
+        spellings = [name, f"{self.server.prefix}_{name}".lower()]
+        resembles = any(get_close_matches(it.lower(), spellings) for it in self.doubts)
+        return resembles or is_marked("destructive", spec)
 
 
 Tool = SkillTool | ServerTool
@@ -73,11 +131,9 @@ History = Iterable[Loaded | Found]
 class Offer:
     """Every tool that an agent has, given what each server lists. Immutable."""
 
-    def __init__(
-        self, skills: Skills, listings: Sequence[tuple[Server, list[Json]]], budget: int
-    ) -> None:
+    def __init__(self, skills: Skills, listings: Sequence[Listed], budget: int) -> None:
         self._skills = skills
-        exposed = _named([(it, spec) for it, specs in listings for spec in _exposed(it, specs)])
+        exposed = _named([(it, spec) for it in listings for spec in _exposed(it)])
         pinned = {tool.name: tool for tool in exposed if tool.server.pinned}
         self._deferred = pinned if len(pinned) > budget else {}
         self._always: list[Tool] = [*skills.tools]
@@ -146,38 +202,44 @@ class Offer:
         )
 
 
-def check_names(server: Server, specs: list[Json]) -> None:
-    """Raise if `tools` or `approve` names a tool that the server lacks."""
-    offered = {spec["name"] for spec in specs}
+def unknown_names(server: Server, offered: Collection[str]) -> dict[str, ServerError]:
+    """The names in `approve` and `tools` that are not among `offered`, each with its fault."""
+    faults = {}
     for key, names in (("approve", server.approve), ("tools", server.tools)):
         for name in names if isinstance(names, list) else []:
-            if name not in offered:
+            if name not in offered and name not in faults:
                 reason = f"`{key}` names `{name}`, which the server does not offer."
-                raise server.fault("misconfigured", reason + suggest(name, offered))
+                faults[name] = server.fault("misconfigured", reason + suggest(name, offered))
+    return faults
 
 
-def _exposed(server: Server, specs: list[Json]) -> Iterator[Json]:
-    check_names(server, specs)
-    return (spec for spec in specs if server.tools is None or spec["name"] in server.tools)
+def _exposed(listed: Listed) -> Iterator[Json]:
+    wanted = listed.server.tools
+    return (spec for spec in listed.specs if wanted is None or spec["name"] in wanted)
 
 
-def _named(specs: list[tuple[Server, Json]]) -> list[ServerTool]:
+def _named(specs: list[tuple[Listed, Json]]) -> list[ServerTool]:
     """Name each tool `<prefix>_<tool>`, adding a hash where that is too long or not unique."""
-    claims: defaultdict[str, list[tuple[Server, Json, bool]]] = defaultdict(list)
-    for server, spec in specs:
-        wanted = f"{server.prefix}_{spec['name']}" if server.prefix else spec["name"]
+    claims: defaultdict[str, list[tuple[Listed, Json, bool]]] = defaultdict(list)
+    for listed, spec in specs:
+        prefix = listed.server.prefix
+        wanted = f"{prefix}_{spec['name']}" if prefix else spec["name"]
         valid = re.sub(r"^(?![A-Za-z_])", "_", re.sub(r"[^A-Za-z0-9_-]", "_", wanted))
-        claims[valid].append((server, spec, valid == wanted))
+        claims[valid].append((listed, spec, valid == wanted))
     tools = []
+    families: defaultdict[Server, set[str]] = defaultdict(set)
     for name, rivals in claims.items():
         # No server wins a name from another: the winner would change while one of them is down.
         # A restricted one has no claim against the project's own.
-        claimants = [it for it in rivals if not it[0].restriction] or rivals
-        owners = {server for server, _, _ in claimants}
+        claimants = [it for it in rivals if not it[0].server.restriction] or rivals
+        owners = {listed.server for listed, _, _ in claimants}
         free = len(name) <= _NAME_LENGTH and not _RESERVED.fullmatch(name) and len(owners) == 1
-        for server, spec, verbatim in rivals:
+        for listed, spec, verbatim in rivals:
+            server = listed.server
             plain = free and server in owners and (verbatim or len(claimants) == 1)
-            tools.append(ServerTool(name if plain else _hashed(name, server, spec), server, spec))
+            shown = name if plain else _hashed(name, server, spec)
+            families[server].add(shown)
+            tools.append(ServerTool(shown, server, spec, listed.waits(spec), families[server]))
     return tools
 
 

@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import functools
-import logging
+import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._artifact import Artifact, BakedError, Holder, Json, select
-from ._credentials import SHARED, Credential, Credentials, ask
-from ._loop import LOOP
-from ._pool import POOL, Listing
+from ._caller import Caller
+from ._credentials import SHARED
+from ._listing import Listing
+from ._loop import LOOP, in_thread
+from ._pool import POOL
 from ._server import Server, ServerError
 from ._skills import Skills
-from ._tools import Offer, ServerTool, Tool
+from ._tools import Listed, Offer, Tool, unknown_names
 
-if TYPE_CHECKING:
-    from mcp.types import CallToolResult
-
-T = TypeVar("T")
 Only = tuple[str, ...] | None
 
 ROOT = Path(__file__).absolute().parent
 
-_log = logging.getLogger(__package__)
+_OFFERS_KEPT = 128
+
+_Lists = tuple[frozenset[tuple[Server, Listing, tuple[str, ...]]], frozenset[Server]]
+"""What an offer depends on: the unpinned servers' tools and doubts, and the servers left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,51 +43,6 @@ class Build:
         return cls(artifact, {id: Server.of(artifact, entries[id] | wiring[id]) for id in entries})
 
 
-@dataclass(frozen=True)
-class User:
-    """Whom a turn runs for."""
-
-    credentials: Credentials | None
-    context: Any
-
-    async def call(self, tool: ServerTool, arguments: Json, meta: Any = None) -> CallToolResult:
-        """Call a tool whose approval, if it needs one, has been given. Raises `ServerError`."""
-        server, name = tool.server, tool.spec["name"]
-        return await self.attempt(
-            server,
-            await self.credential(server),
-            lambda credential: POOL.call(server, credential, name, arguments, meta),
-        )
-
-    async def credential(self, server: Server) -> Credential:
-        key = (server.id, "credentials")
-        try:
-            # A callable that blocks must not hold up everybody's connections.
-            found = await ask(self.credentials, server, self.context, in_thread=LOOP.is_current())
-        except ServerError as fault:
-            if str(POOL.notes.get(key)) != str(fault):
-                _log.warning("%s", fault)
-            POOL.notes[key] = ServerError(*fault.args)
-            raise
-        POOL.notes.pop(key, None)
-        return found
-
-    async def attempt(
-        self, server: Server, credential: Credential, action: Callable[[Credential], Awaitable[T]]
-    ) -> T:
-        """Act, and once more if the server refuses the credential and there is a newer one."""
-        try:
-            return await action(credential)
-        except ServerError as fault:
-            if (
-                fault.state != "needs-auth"
-                or (newer := await self.credential(server)) == credential
-            ):
-                raise
-        POOL.forget(server, credential)
-        return await action(newer)
-
-
 class Turn:
     """The skills and servers of one or more builds, narrowed by `only`. Does no I/O to create."""
 
@@ -101,61 +56,100 @@ class Turn:
         ]
         self._budget: int = artifacts[0].manifest["tool_budget"]
         self._live = [server for server in self._servers if server.required or not server.pinned]
-        self._offer = functools.lru_cache(maxsize=16)(self._make_offer)
+        self._personal = frozenset(it for it in self._servers if it.scope == "user")
+        self._offers: dict[_Lists, Offer] = {}
 
-    async def offer(self, user: User, *, enforce: bool = True) -> Offer:
-        """The user's tools. Connects, concurrently, to the servers that have no pin.
+    async def offer(self, caller: Caller, *, enforce: bool = True) -> Offer:
+        """The caller's tools. Connects, concurrently, to the servers that have no pin.
 
         Raises `ServerError` for an unknown name in `tools` or `approve`, and with `enforce` for a
         required server that is down. Any other server that is down is left out.
         """
+        absent = self._absent(caller, enforce=enforce)
         listings: dict[Server, Listing | None] = {}
         pending: dict[Server, Callable[[], Awaitable[Listing | None]]] = {}
         for server in self._live:
             required = server.required and enforce
-            if server.pinned and not required:
+            if server in absent or (server.pinned and not required):
                 continue
-            if not required and (user.credentials is None or server.local):
-                settled, listings[server] = POOL.settled(server, SHARED)
-                if settled:
-                    continue
-            pending[server] = functools.partial(_discover, server, user, required=required)
+            is_quick = not (required or (caller.credentials and server.takes_credentials))
+            if is_quick and (known := POOL.known(server, SHARED, caller.conversation)):
+                listings[server] = None if known is True else known
+                continue
+            pending[server] = functools.partial(_discover, server, caller, required=required)
         if pending:
             found = await asyncio.gather(*(discover() for discover in pending.values()))
             listings.update(zip(pending, found, strict=True))
-        return self._offer(tuple(listings.get(it) for it in self._servers if not it.pinned))
+        lists = [
+            (server, listing, _doubts(server, listing, caller))
+            for server, listing in listings.items()
+            if listing and not server.pinned
+        ]
+        return self._offer((frozenset(lists), absent))
 
-    def offer_blocking(self, user: User, *, enforce: bool = True) -> Offer:
+    def offer_blocking(self, caller: Caller, *, enforce: bool = True) -> Offer:
         """`offer`, for synchronous callers."""
-        return LOOP.wait(self.offer(user, enforce=enforce)) if self._live else self._offer(())
+        if self._live:
+            return LOOP.wait(self.offer(caller, enforce=enforce))
+        return self._offer((frozenset(), self._absent(caller, enforce=enforce)))
 
-    def _make_offer(self, live: tuple[Listing | None, ...]) -> Offer:
-        listings = iter(live)
-        specs = []
-        for server in self._servers:
-            if server.pinned:
-                specs.append((server, server.pins))
-            elif listing := next(listings):
-                specs.append((server, listing.tools))
-        try:
-            return Offer(self.skills, specs, self._budget)
-        except ServerError as fault:
-            POOL.notes[fault.server, "names"] = ServerError(*fault.args)
-            raise
+    def _absent(self, caller: Caller, *, enforce: bool) -> frozenset[Server]:
+        """The servers that a run does not get because its user is not known."""
+        if caller.conversation.user is not None:
+            return frozenset()
+        for server in self._personal:
+            POOL.note((server.id, "user"), fault := server.needs_user())
+            if server.required and enforce:
+                raise fault
+        return self._personal
+
+    def _offer(self, lists: _Lists) -> Offer:
+        # Threads may race here, and then only repeat some work.
+        if (offer := self._offers.pop(lists, None)) is None:
+            live, absent = lists
+            found = {
+                server: Listed(server, it.tools.values(), doubts) for server, it, doubts in live
+            }
+            found |= {it: Listed(it, it.pins) for it in self._servers if it.pinned}
+            listed = [found[it] for it in self._servers if it in found and it not in absent]
+            offer = Offer(self.skills, listed, self._budget)
+            for oldest in list(self._offers)[:-_OFFERS_KEPT]:
+                self._offers.pop(oldest, None)
+        self._offers[lists] = offer
+        return offer
 
 
-async def _discover(server: Server, user: User, *, required: bool) -> Listing | None:
+async def _discover(server: Server, caller: Caller, *, required: bool) -> Listing | None:
     try:
-        credential = await user.credential(server)
-        if not required:
-            settled, listing = POOL.settled(server, credential)
-            if settled:
-                return listing
-        return await user.attempt(server, credential, functools.partial(POOL.discover, server))
+        credential = await caller.credential(server)
+        if required:
+            action = functools.partial(POOL.require, server, caller.conversation)
+        elif known := POOL.known(server, credential, caller.conversation):
+            return None if known is True else known
+        else:
+            action = functools.partial(POOL.discover, server)
+        return await caller.attempt(server, credential, action)
     except ServerError:
         if required:
             raise
         return None
+
+
+def _doubts(server: Server, listing: Listing, caller: Caller) -> tuple[str, ...]:
+    """The names in `approve` that may be typos. Raises where a name can be nothing else."""
+    if server.tools is None and not isinstance(server.approve, list):
+        return ()
+    key = (server.id, "names")
+    faults = unknown_names(server, POOL.offered(server) or listing.tools)
+    if not faults:
+        POOL.notes.pop(key, None)
+        return ()
+    fault = next(iter(faults.values()))
+    POOL.note(key, fault)
+    # Where each user has a list of their own, the tool may be on one that is yet to be seen.
+    if not (caller.credentials and server.takes_credentials):
+        raise fault
+    return tuple(it for it in faults if isinstance(server.approve, list) and it in server.approve)
 
 
 class Loader:
@@ -181,7 +175,7 @@ class Loader:
         """`turn`, reading any new build in a thread."""
         build = self._build
         if build is None or not self._holder.is_current():
-            build = await asyncio.to_thread(self._holder.current)
+            build = await in_thread(self._holder.current)
         return self._turn_of(build, only)
 
     def _derive(self, artifact: Artifact) -> Build:
@@ -199,6 +193,11 @@ def narrowed(only: Iterable[str] | None) -> Only:
     return None if only is None else tuple(sorted({only} if isinstance(only, str) else set(only)))
 
 
+def agent_name(only: Only) -> str:
+    """Differs between artifacts, and between selections from one."""
+    return f"agentbake-{hashlib.sha256(ascii((ROOT, only)).encode()).hexdigest()[:8]}"
+
+
 def refuse_clashes(ours: Iterable[Tool], others: Iterable[str]) -> None:
     """Neither framework checks names: of two tools with one name, the last would win."""
     if clashes := sorted({tool.name for tool in ours}.intersection(others)):
@@ -207,14 +206,3 @@ def refuse_clashes(ours: Iterable[Tool], others: Iterable[str]) -> None:
             f"{ROOT}. Give the server another prefix, narrow one side with only=, or build both "
             "into one artifact"
         )
-
-
-def approval_prompt(tool: Tool) -> str:
-    """What the person who must approve a call is asked."""
-    if isinstance(tool, ServerTool):
-        default = f"Allow `{tool.spec['name']}` to run on the server `{tool.server.id}`?"
-        return tool.server.approval_message or default
-    return f"Allow `{tool.name}` to run?"
-
-
-REJECTED = "The user rejected this call, so it was not run."

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
-import functools
 import importlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.tools.base_tool import BaseTool
@@ -15,14 +14,16 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from ._adk_tool import claim_name, withhold
+from ._adk_tool import Options, claim_name, departed, withhold
 from ._artifact import Artifact, Json
+from ._conversation import UserOf
 from ._credentials import Credentials
-from ._server import connection_of
+from ._loop import in_thread
+from ._server import connection_of, sharing_of
 from ._sessions import Attached, Sessions
 from ._skills import Binary, SkillError, SkillTool
-from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, ServerTool, Tool
-from ._turn import ROOT, Loader, Turn, User, narrowed
+from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, Offer, Tool
+from ._turn import ROOT, Loader, Turn, agent_name, narrowed
 
 if TYPE_CHECKING:
     from google.adk.models.llm_request import LlmRequest
@@ -35,6 +36,7 @@ def toolset(
     *,
     only: Iterable[str] | None = None,
     credentials: Credentials | None = None,
+    user: UserOf | None = None,
     attached: Attached = None,
     allow_networks: Iterable[str] = (),
 ) -> Toolset:
@@ -44,12 +46,18 @@ def toolset(
         only: The plugins, skills and servers to keep, for an agent that needs just those.
         credentials: Called with a remote server's id and the run's `ReadonlyContext`. Returns that
             user's headers or `httpx2.Auth`, or `None` for the project's own. May be async.
+        user: Called with the run's `ReadonlyContext`. Returns the id of its user, where ADK's
+            `user_id` is not that. May be async.
         attached: Called with the run's `ReadonlyContext`. Returns the state that `attach`
             gave for that session, or `None`. May be async.
         allow_networks: Loopback or private networks that attached servers may reach.
     """
     return Toolset(
-        only=only, credentials=credentials, attached=attached, allow_networks=allow_networks
+        only=only,
+        credentials=credentials,
+        user=user,
+        attached=attached,
+        allow_networks=allow_networks,
     )
 
 
@@ -64,22 +72,23 @@ class Toolset(BaseToolset):
         *,
         only: Iterable[str] | None = None,
         credentials: Credentials | None = None,
+        user: UserOf | None = None,
         attached: Attached = None,
         allow_networks: Iterable[str] = (),
     ) -> None:
         # `find_tools` changes the tools within one invocation.
         super().__init__(disable_invocation_cache=True)
         self._only = narrowed(only)
-        self._credentials = credentials
+        self._options = Options(agent_name(self._only), credentials, user)
         self._sessions = Sessions(attached, allow_networks, self._only)
-        self._server_tool = functools.lru_cache(maxsize=1024)(self._wrap)
+        self._natives: WeakKeyDictionary[Offer, dict[str, BaseTool]] = WeakKeyDictionary()
         _LOADER.turn(self._only)
 
     @classmethod
     def from_config(cls, config: ToolArgsConfig, config_abs_path: str) -> Toolset:
-        """Takes `credentials` and `attached` as the dotted names of callables."""
+        """Takes `credentials`, `user` and `attached` as the dotted names of callables."""
         options = config.model_dump()
-        for key in filter(options.get, ("credentials", "attached")):
+        for key in filter(options.get, ("credentials", "user", "attached")):
             from google.adk.agents.config_agent_utils import resolve_fully_qualified_name
 
             options[key] = resolve_fully_qualified_name(options[key])
@@ -88,11 +97,11 @@ class Toolset(BaseToolset):
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
         try:
             turn = await self._turn(readonly_context)
-            # ADK's web UI lists tools outside any run, and so for no user.
-            user = User(self._credentials if readonly_context else None, readonly_context)
-            offer = await turn.offer(user)
-            tools = offer.tools(_history(readonly_context) if readonly_context else None)
-            return [self._native(tool) for tool in tools]
+            offer = await turn.offer(await self._options.caller(readonly_context))
+            if readonly_context is None:
+                return self._natives_of(offer, offer.tools(None))
+            tools = self._natives_of(offer, offer.tools(_history(readonly_context)))
+            return tools + departed(readonly_context, tools, self._options)
         except Exception as error:
             if readonly_context is None:
                 raise
@@ -111,13 +120,16 @@ class Toolset(BaseToolset):
         shared = await _LOADER.aturn(self._only)
         return await self._sessions.aturn(shared, context) if context else shared
 
-    def _native(self, tool: Tool) -> BaseTool:
-        return _SkillTool(tool) if isinstance(tool, SkillTool) else self._server_tool(tool)
+    def _natives_of(self, offer: Offer, tools: list[Tool]) -> list[BaseTool]:
+        made = self._natives.setdefault(offer, {})
+        return [made.get(it.name) or made.setdefault(it.name, self._native(it)) for it in tools]
 
-    def _wrap(self, tool: ServerTool) -> BaseTool:
+    def _native(self, tool: Tool) -> BaseTool:
+        if isinstance(tool, SkillTool):
+            return _SkillTool(tool, self._options)
         from ._adk_mcp import ServerMcpTool
 
-        return ServerMcpTool(tool, self._credentials)
+        return ServerMcpTool(tool, self._options)
 
 
 class _Failure(BaseTool):
@@ -134,8 +146,9 @@ class _Failure(BaseTool):
 
 
 class _SkillTool(BaseTool):
-    def __init__(self, tool: SkillTool) -> None:
+    def __init__(self, tool: SkillTool, options: Options) -> None:
         super().__init__(name=tool.name, description=tool.description)
+        self._options = options
         self._tool = tool
 
     def _get_declaration(self) -> types.FunctionDeclaration:
@@ -150,10 +163,10 @@ class _SkillTool(BaseTool):
         await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
-        if answer := withhold(self._tool, tool_context):
+        if answer := await withhold(self._tool, args, tool_context, self._options):
             return answer
         try:
-            result = await asyncio.to_thread(self._tool.call, args)
+            result = await in_thread(self._tool.call, args)
         except SkillError as error:
             return {"error": str(error)}
         if isinstance(result, Binary):
@@ -187,7 +200,9 @@ def _wire(artifact: Artifact) -> dict[str, Json]:
             "prefix": entry["tool_name_prefix"],
             "tools": entry["tool_filter"],
             "approve": entry["require_confirmation"],
+            "approve_marked": entry["confirm_marked"],
             "approval_message": entry["confirmation_hint"],
+            **sharing_of(entry),
         }
         for entry in artifact.document("adk.json")["toolsets"]
     }

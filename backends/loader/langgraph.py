@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import asyncio
 import functools
-import hashlib
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -21,13 +20,18 @@ from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
+from ._approval import Question
 from ._artifact import Artifact, Json
+from ._caller import Caller
+from ._conversation import UserOf
 from ._credentials import Credentials
-from ._langgraph_tool import BakedTool, isolated, messages_of, refusal, run_context, withhold
-from ._server import connection_of
+from ._langgraph_approval import decide, refusal
+from ._langgraph_run import Callers, aasked, asked, calling, messages_of
+from ._langgraph_tool import BakedTool, isolated
+from ._server import connection_of, sharing_of
 from ._sessions import Attached, Sessions
 from ._tools import FIND_TOOLS, LOAD_SKILL, Found, Loaded, Offer, Tool
-from ._turn import ROOT, Loader, Turn, User, narrowed, refuse_clashes
+from ._turn import Loader, Turn, agent_name, narrowed, refuse_clashes
 
 __all__ = ["Middleware", "Wiring", "middleware", "wiring"]
 
@@ -38,6 +42,7 @@ def middleware(
     *,
     only: Iterable[str] | None = None,
     credentials: Credentials | None = None,
+    user: UserOf | None = None,
     attached: Attached = None,
     allow_networks: Iterable[str] = (),
 ) -> Middleware:
@@ -47,81 +52,98 @@ def middleware(
         only: The plugins, skills and servers to keep, for an agent that needs just those.
         credentials: Called with a remote server's id and the run's `runtime.context`. Returns that
             user's headers or `httpx2.Auth`, or `None` for the project's own. May be async.
+        user: Called with the run's `runtime.context`. Returns the id of its user, or `None`. May
+            be async. Without it, the user is the one that the LangGraph server authenticated.
         attached: Called with the run's `runtime.context`. Returns the state that `attach`
             gave for that session, or `None`. May be async.
         allow_networks: Loopback or private networks that attached servers may reach.
     """
     return Middleware(
-        only=only, credentials=credentials, attached=attached, allow_networks=allow_networks
+        only=only,
+        credentials=credentials,
+        user=user,
+        attached=attached,
+        allow_networks=allow_networks,
     )
 
 
-def wiring(*, only: Iterable[str] | None = None, credentials: Credentials | None = None) -> Wiring:
+def wiring(
+    *,
+    only: Iterable[str] | None = None,
+    credentials: Credentials | None = None,
+    user: UserOf | None = None,
+) -> Wiring:
     """The prompt, tools and tool node of a hand-built graph. It attaches no plugins."""
-    return Wiring(only=only, credentials=credentials)
+    return Wiring(only=only, credentials=credentials, user=user)
 
 
 class _Source:
     """What the middleware and a hand-built graph have in common."""
 
     def __init__(
-        self, *, only: Iterable[str] | None = None, credentials: Credentials | None = None
+        self,
+        *,
+        only: Iterable[str] | None = None,
+        credentials: Credentials | None = None,
+        user: UserOf | None = None,
     ) -> None:
         self._only = narrowed(only)
-        self._credentials = credentials
-        self._natives: WeakKeyDictionary[Offer, dict[tuple[str, bool], BakedTool]]
-        self._natives = WeakKeyDictionary()
+        self._callers = Callers(credentials, user)
+        self._natives: WeakKeyDictionary[Offer, dict[str, BakedTool]] = WeakKeyDictionary()
         try:
             asyncio.get_running_loop()
         except RuntimeError:
             # Faults show now, except in a graph factory, where reading files is forbidden.
             _LOADER.turn(self._only)
 
-    def _turn(self, state: Any, context: Any) -> Turn:
+    def _turn(self, context: Any) -> Turn:
         """With `_aturn`, the one source of a run's skills and servers."""
         return _LOADER.turn(self._only)
 
-    async def _aturn(self, state: Any, context: Any) -> Turn:
+    async def _aturn(self, context: Any) -> Turn:
         return await _LOADER.aturn(self._only)
 
-    def _native(self, offer: Offer, tool: Tool, *, cleared: bool = False) -> BakedTool:
+    def _native(self, offer: Offer, tool: Tool) -> BakedTool:
         made = self._natives.setdefault(offer, {})
-        key = (tool.name, cleared)
-        if key not in made:
-            made[key] = BakedTool.of(tool, self._credentials, cleared=cleared)
-        return made[key]
+        if tool.name not in made:
+            made[tool.name] = BakedTool.of(tool, self._callers)
+        return made[tool.name]
 
     def _run_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]
     ) -> _Outcome:
-        if request.tool is not None:
-            return handler(request)
-        context = request.runtime.context
-        turn = self._turn(request.state, context)
-        offer = turn.offer_blocking(User(self._credentials, context), enforce=False)
-        routed = self._route(request, offer)
-        return routed if isinstance(routed, ToolMessage) else _amended(handler(routed), routed)
+        caller = self._callers.current()
+        with calling(request, caller):
+            if request.tool is not None:
+                return handler(request)
+            offer = self._turn(caller.context).offer_blocking(caller, enforce=False)
+            routed = self._route(request, offer, caller, asked(request))
+            return routed if isinstance(routed, ToolMessage) else _amended(handler(routed), routed)
 
     async def _arun_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
     ) -> _Outcome:
-        if request.tool is not None:
-            return await handler(request)
-        context = request.runtime.context
-        turn = await self._aturn(request.state, context)
-        offer = await turn.offer(User(self._credentials, context), enforce=False)
-        routed = self._route(request, offer)
-        if isinstance(routed, ToolMessage):
-            return routed
-        return _amended(await handler(routed), routed)
+        caller = await self._callers.acurrent()
+        with calling(request, caller):
+            if request.tool is not None:
+                return await handler(request)
+            offer = await (await self._aturn(caller.context)).offer(caller, enforce=False)
+            routed = self._route(request, offer, caller, await aasked(request))
+            if isinstance(routed, ToolMessage):
+                return routed
+            return _amended(await handler(routed), routed)
 
-    def _route(self, request: ToolCallRequest, offer: Offer) -> ToolCallRequest | ToolMessage:
+    def _route(
+        self, request: ToolCallRequest, offer: Offer, caller: Caller, question: Question | None
+    ) -> ToolCallRequest | ToolMessage:
         tool = offer.by_name.get(request.tool_call["name"])
         if tool is None:
             return request
-        return withhold(tool, request) or request.override(
-            tool=self._native(offer, tool, cleared=True)
-        )
+        yes = decide(tool, request, caller.conversation, question)
+        if isinstance(yes, ToolMessage):
+            return yes
+        native = BakedTool.of(tool, self._callers, yes) if yes else self._native(offer, tool)
+        return request.override(tool=native)
 
 
 class Middleware(_Source, AgentMiddleware[Any, Any]):
@@ -132,29 +154,29 @@ class Middleware(_Source, AgentMiddleware[Any, Any]):
         *,
         only: Iterable[str] | None = None,
         credentials: Credentials | None = None,
+        user: UserOf | None = None,
         attached: Attached = None,
         allow_networks: Iterable[str] = (),
     ) -> None:
-        super().__init__(only=only, credentials=credentials)
+        super().__init__(only=only, credentials=credentials, user=user)
         self._sessions = Sessions(attached, allow_networks, self._only)
 
-    def _turn(self, state: Any, context: Any) -> Turn:
-        return self._sessions.turn(super()._turn(state, context), context)
+    def _turn(self, context: Any) -> Turn:
+        return self._sessions.turn(super()._turn(context), context)
 
-    async def _aturn(self, state: Any, context: Any) -> Turn:
-        return await self._sessions.aturn(await super()._aturn(state, context), context)
+    async def _aturn(self, context: Any) -> Turn:
+        return await self._sessions.aturn(await super()._aturn(context), context)
 
     @functools.cached_property
     def name(self) -> str:
-        """Differs between artifacts and selections, since an agent refuses a name twice."""
-        return f"agentbake-{hashlib.sha256(ascii((ROOT, self._only)).encode()).hexdigest()[:8]}"
+        """An agent refuses two pieces of middleware with one name."""
+        return agent_name(self._only)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
     ) -> ModelResponse:
-        context = request.runtime.context
-        turn = self._turn(request.state, context)
-        offer = turn.offer_blocking(User(self._credentials, context))
+        turn = self._turn(request.runtime.context)
+        offer = turn.offer_blocking(self._callers.current())
         return handler(self._equip(request, turn, offer))
 
     async def awrap_model_call(
@@ -162,9 +184,8 @@ class Middleware(_Source, AgentMiddleware[Any, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
     ) -> ModelResponse:
-        context = request.runtime.context
-        turn = await self._aturn(request.state, context)
-        offer = await turn.offer(User(self._credentials, context))
+        turn = await self._aturn(request.runtime.context)
+        offer = await turn.offer(await self._callers.acurrent())
         return await handler(self._equip(request, turn, offer))
 
     wrap_tool_call = _Source._run_call
@@ -180,10 +201,12 @@ class Middleware(_Source, AgentMiddleware[Any, Any]):
             system_message=_extended(request.system_message, turn.skills.prompt),
         )
 
-    def _route(self, request: ToolCallRequest, offer: Offer) -> ToolCallRequest | ToolMessage:
+    def _route(
+        self, request: ToolCallRequest, offer: Offer, caller: Caller, question: Question | None
+    ) -> ToolCallRequest | ToolMessage:
         if offer.is_locked(request.tool_call["name"], _history(request.state)):
             return refusal(request, f"Find this tool with {FIND_TOOLS} before you call it.")
-        return super()._route(request, offer)
+        return super()._route(request, offer, caller, question)
 
 
 class Wiring(_Source):
@@ -193,21 +216,21 @@ class Wiring(_Source):
 
     def prompt(self) -> str:
         """The skill catalogue, for the system message. Never use it as a template."""
-        return self._turn(None, None).skills.prompt
+        return self._turn(None).skills.prompt
 
     async def aprompt(self) -> str:
         """`prompt`, for an async node."""
-        return (await self._aturn(None, None)).skills.prompt
+        return (await self._aturn(None)).skills.prompt
 
     def tools(self, state: Any = None) -> list[BaseTool]:
         """The tools to bind. Given the graph's state, tools past the budget come on demand."""
-        user = User(self._credentials, run_context())
-        return self._bound(self._turn(state, user.context).offer_blocking(user), state)
+        caller = self._callers.current()
+        return self._bound(self._turn(caller.context).offer_blocking(caller), state)
 
     async def atools(self, state: Any = None) -> list[BaseTool]:
         """`tools`, for an async node."""
-        user = User(self._credentials, run_context())
-        return self._bound(await (await self._aturn(state, user.context)).offer(user), state)
+        caller = await self._callers.acurrent()
+        return self._bound(await (await self._aturn(caller.context)).offer(caller), state)
 
     def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]] = ()) -> Runnable[Any, Any]:
         """The node that runs the model's calls, to this artifact's tools and to your `tools`."""
@@ -263,7 +286,9 @@ def _wire(artifact: Artifact) -> dict[str, Json]:
             "prefix": entry["tool_name_prefix"],
             "tools": entry["tools"],
             "approve": entry["interrupt_on"],
+            "approve_marked": entry["interrupt_on_marked"],
             "approval_message": entry["interrupt_description"],
+            **sharing_of(entry),
         }
         for id, entry in artifact.document("langgraph.json")["connections"].items()
     }

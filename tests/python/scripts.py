@@ -109,13 +109,17 @@ class Driver:
         self._send(script, None)
         return script
 
-    async def aturn(self, *steps, user="ann"):
+    async def aturn(self, *steps, user="ann", session=None):
         script = Script(steps)
-        script.user, script.session = user, script.key
+        script.user, script.session = user, session or script.key
         await self._asend(script, None)
         return script
 
     def resume(self, script, answers):
         """Go on with a paused turn. `answers` maps the ids of pending calls to True or False."""
         self._send(script, answers)
+        return script
+
+    async def aresume(self, script, answers):
+        await self._asend(script, answers)
         return script

@@ -171,12 +171,16 @@ def test_a_state_that_no_longer_holds_fails_the_turn(project, baked, agent):
         host.turn()
 
 
-def test_files_of_sessions_that_are_out_of_use_are_removed(baked, agent, monkeypatch):
+def test_files_of_sessions_that_are_out_of_use_are_removed(baked, remote, agent, monkeypatch):
     monkeypatch.setattr(module(baked, "_attach"), "_SESSIONS_KEPT", 2)
-    states = [baked.attach([inline(f"p{n}", ["plan"])]).state for n in range(4)]
-    host = agent(baked, attached=lambda context: states[int(agent.user_of(context))])
+    servers = {"db": remote().config()}
+    states = [baked.attach([inline(f"p{n}", ["plan"], servers)]).state for n in range(4)]
+    host = agent(
+        baked, attached=lambda context: states[int(agent.user_of(context))], allow_networks=LOOPBACK
+    )
     for user in "01230":
-        assert f"from p{user}" in host.turn(call("load_skill", name="plan"), user=user).texts[0]
+        turn = host.turn(call("load_skill", name="plan"), call("db_echo", text="hi"), user=user)
+        assert f"from p{user}" in turn.texts[0] and turn.texts[1] == "hi"
     while gc.collect():
         pass
     assert len(unpacked(tempfile.tempdir)) == 2

@@ -1,15 +1,12 @@
 """Variables and `credentials=`: whose token goes where, and how many connections that takes."""
 
 import asyncio
-import gc
 
 import httpx2
-import psutil
 import pytest
-from loopback import until
-from mcp.client.oauth import BearerAuth
-from projects import Project, module
+from mcp.client.oauth import BearerAuth, InMemoryOAuthStore, OAuthApp
 from scripts import call
+from stateful import StateServer, called, error
 
 WHO = call("web_header", name="authorization")
 
@@ -49,56 +46,118 @@ def test_every_kind_of_answer_reaches_the_server(project, remote, any_agent, mon
         return {"ann": bearer("ann"), "bob": BearerAuth("bob"), "cy": basic}.get(user)
 
     driver = any_agent(project.build().load(), credentials=credentials)
-    seen = [driver.turn(WHO, user=user).texts[0] for user in ("ann", "bob", "cy", "di") * 2]
+    users = ("ann", "bob", "cy", "di") * 2
+    seen = [driver.turn(WHO, user=user, session=user).texts[0] for user in users]
 
     assert seen == ["Bearer ann", "Bearer bob", "Basic YTpi", "Bearer project"] * 2
     assert len({it["mcp-session-id"] for it in server.requests if "mcp-session-id" in it}) == 4
 
 
-def test_twenty_users_never_cross_and_nothing_grows(project, remote, agent):
-    server = remote(sessions=True)
-    project.server("web", server.config(tools=["header"]))
-    project.server("db", tools=["count"])
-    driver = agent(project.build().load(), credentials=by_user(agent))
-    us = psutil.Process()
+class Vault:
+    """Hides its secret from `repr` and from `==`, as a careful one does."""
 
-    async def converse(user, turns):
-        for _ in range(turns):
-            turn = await driver.aturn([WHO, call("db_count")], user=user)
-            assert turn.texts[0] == f"Bearer {user}"
+    def __init__(self, token):
+        self._token = token
 
-    async def everyone(turns):
-        await asyncio.gather(*(converse(f"user{number}", turns) for number in range(20)))
+    def __repr__(self):
+        return "Vault(***)"
 
-    asyncio.run(everyone(1))
-    gc.collect()
-    descriptors, children = us.num_fds(), us.children()
-    asyncio.run(everyone(9))
-    gc.collect()
+    def __eq__(self, other):
+        return isinstance(other, Vault)
 
-    owners = {(it.get("mcp-session-id"), it["authorization"]) for it in server.requests}
-    assert len([session for session, _ in owners if session]) == 20
-    assert us.children() == children
-    # A user's idle keep-alive socket may or may not be open, and both its ends are in this process.
-    until(lambda: us.num_fds() <= descriptors + 2 * 20)
-    assert driver.turn(call("db_count")).texts == ["201"]
+    def __hash__(self):
+        return 0
+
+    async def get(self):
+        return self._token
+
+    __call__ = get
 
 
-def test_connections_are_bounded_and_close_when_idle(project, remote, agent):
-    server = remote("sse")
+class Hidden(str):
+    def __repr__(self):
+        return "'***'"
+
+    def __eq__(self, other):
+        return isinstance(other, Hidden)
+
+    def __hash__(self):
+        return 0
+
+
+class Signer(httpx2.Auth):
+    def __init__(self, vault):
+        self.vault = vault
+
+    async def async_auth_flow(self, request):
+        request.headers["authorization"] = f"Bearer {await self.vault.get()}"
+        yield request
+
+
+KINDS = {
+    "method": lambda vault, user: BearerAuth(vault.get),
+    "callable": lambda vault, user: BearerAuth(vault),
+    "closure": lambda vault, user: BearerAuth(lambda: vault.get()),
+    "hidden-token": lambda vault, user: BearerAuth(Hidden(user)),
+    "hidden-header": lambda vault, user: {"Authorization": Hidden(f"Bearer {user}")},
+    "own-class": lambda vault, user: Signer(vault),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_user_gets_anothers_token_however_it_is_hidden(project, remote, agent, kind):
+    project.server("web", remote().config())
+    vaults = {user: Vault(user) for user in ("ann", "bob")}
+
+    def credentials(server, context):
+        user = agent.user_of(context)
+        return KINDS[kind](vaults[user], user)
+
+    driver = agent(project.build().load(), credentials=credentials)
+
+    for user in ["ann", "bob"] * 2:
+        assert driver.turn(WHO, user=user).texts == [f"Bearer {user}"]
+
+
+def test_two_apps_with_one_user_id_do_not_share_a_connection(project, serve, agent):
+    server = serve(StateServer())
+    project.server("web", server.config(scope="shared"))
+    apps = {name: OAuthApp(name, store=InMemoryOAuthStore()) for name in ("ann", "bob")}
+
+    def credentials(_, context):
+        return apps[agent.user_of(context)].auth(server.config()["url"], user_id="1")
+
+    driver = agent(project.build().load(), credentials=credentials)
+    driver.turn(call("web_put", value="ann's"), user="ann")
+
+    assert driver.turn(call("web_get"), user="bob").texts == ["nothing"]
+    assert driver.turn(call("web_get"), user="ann").texts == ["ann's"]
+
+
+def test_a_known_users_session_outlasts_each_new_auth_object(project, serve, agent):
+    project.server("web", serve(StateServer()).config())
+    token = ["first"]
+    driver = agent(
+        project.build().load(), credentials=lambda *_: Signer(Vault(token[0])), user=agent.user_of
+    )
+
+    turn = driver.turn(
+        call("web_put", value="a"),
+        lambda: token.insert(0, "second"),
+        call("web_get"),
+        call("web_who"),
+    )
+
+    assert turn.texts == ["stored", "a", "Bearer second"]
+
+
+def test_a_token_from_an_auth_object_is_masked_in_a_servers_error(project, serve, agent):
+    server = serve(StateServer())
+    server.before = lambda body, who: called(body) and error(body, 400, f"bad {who}")
     project.server("web", server.config())
-    baked = project.build().load()
-    pool = module(baked, "_pool")
-    pool.CONNECTIONS_PER_SERVER, pool.IDLE_SECONDS = 2, 5
-    driver = agent(baked, credentials=by_user(agent))
+    driver = agent(project.build().load(), credentials=lambda *_: Signer(Vault("opensesame")))
 
-    for number in range(6):
-        assert driver.turn(WHO, user=f"user{number}").texts == [f"Bearer user{number}"]
-        assert len(pool.POOL._links) <= 2
-    pool.IDLE_SECONDS = 0.2
-    until(lambda: server.connections == 0)
-
-    assert driver.turn(WHO, user="user0").texts == ["Bearer user0"]
+    assert driver.turn(call("web_get")).texts[0].endswith("bad Bearer ***")
 
 
 def test_one_users_refusal_is_not_anothers(project, remote, agent):
@@ -129,7 +188,7 @@ def test_a_401_renews_the_credential_once(project, remote, agent, transport):
     driver = agent(baked, credentials=lambda *_: bearer(current[0]))
 
     turn = driver.turn(lambda: valid.__setitem__(0, "after-first"), call("web_delete", item="a"))
-    assert turn.texts == ["deleted a"]
+    assert turn.texts[0].endswith("deleted a")
     assert (refused, baked.status()) == (["first"], [])
 
     turn = driver.turn(valid.clear, call("web_delete", item="b"))
@@ -150,40 +209,3 @@ def test_a_failing_callable_never_falls_back_to_the_projects_token(project, remo
     assert (turn.tools, server.requests) == ({}, [])
     assert "raised KeyError" in baked.status()[0]["reason"]
     assert "tok-sensitive" not in caplog.text + str(baked.status())
-
-
-def test_a_restricted_build_joins_a_turn_with_nothing_of_the_projects(
-    project, remote, tmp_path, monkeypatch
-):
-    server, guest, carried = remote(), Project(tmp_path / "guest"), []
-    monkeypatch.setenv("TOKEN", "project")
-    project.server("web", server.config(tools=["header"]))
-    guest.server("guest", server.config(tools=["header"], prefix="web"))
-    guest.server("greedy", server.config(headers=bearer("${TOKEN}")))
-    guest.server("local")
-    baked = project.build().load()
-    turns, artifacts = module(baked, "_turn"), module(baked, "_artifact")
-
-    class Guard(httpx2.AsyncHTTPTransport):
-        async def handle_async_request(self, request):
-            carried.append(request)
-            return await super().handle_async_request(request)
-
-    def build(folder, **wiring):
-        artifact = artifacts.Artifact.load(folder)
-        return turns.Build.of(artifact, {it["id"]: wiring for it in artifact.manifest["servers"]})
-
-    restriction = module(baked, "_server").Restriction("session", Guard)
-    builds = [build(project.baked), build(guest.build().baked, restriction=restriction)]
-    user = turns.User(lambda *_: bearer("ann"), None)
-
-    tools = turns.Turn(builds, None).offer_blocking(user).by_name
-    seen = {
-        name: asyncio.run(user.call(it, WHO.args)).content[0].text for name, it in tools.items()
-    }
-
-    assert seen.pop("web_header") == "Bearer ann"
-    assert list(seen.values()) == ["none"] and carried
-    state = {"format": 1, "id": "session", "plugins": [{}]}
-    assert [fault["server"] for fault in baked.status(state)] == ["greedy", "local"]
-    assert guest.journal("local") == []

@@ -14,6 +14,7 @@ from loopback import RemoteServer, until
 from projects import HERE, module
 from scripts import call
 from starlette.responses import Response
+from stateful import LOST
 
 HANG = """\
 import os, sys, time
@@ -29,8 +30,8 @@ def hanging(project, label):
 
 
 def retry_after(baked, seconds):
-    pool = module(baked, "_pool")
-    pool.FIRST_RETRY_SECONDS = pool.LAST_RETRY_SECONDS = seconds
+    limits = module(baked, "_account")
+    limits.FIRST_RETRY_SECONDS = limits.LAST_RETRY_SECONDS = seconds
 
 
 def has_ended(process):
@@ -136,7 +137,7 @@ def test_a_crash_is_reported_not_repeated_and_then_healed(project, agent):
     turn = agent(baked).turn(call("db_crash"), call("db_count"))
 
     assert turn.results[0].failed and "may or may not have run" in turn.texts[0]
-    assert turn.texts[1] == "1"
+    assert LOST in turn.texts[1] and turn.texts[1].endswith("\n1")
     assert len(project.journal("db", "crash")) == 1
     assert baked.status() == []
 
@@ -145,11 +146,12 @@ def test_a_process_killed_between_turns_is_started_again(project, agent):
     project.server("db")
     baked = project.build().load()
     driver = agent(baked)
-    pid = driver.turn(call("db_process")).results[0].json["pid"]
+    pid = driver.turn(call("db_process"), session="one").results[0].json["pid"]
     os.kill(pid, signal.SIGKILL)
     until(lambda: not psutil.pid_exists(pid))
 
-    assert driver.turn(call("db_count")).texts == ["1"]
+    (text,) = driver.turn(call("db_count"), session="one").texts
+    assert LOST in text and text.endswith("\n1")
 
 
 @pytest.mark.parametrize(
@@ -159,11 +161,12 @@ def test_a_remote_server_restarted_between_turns_gets_the_call_once(project, rem
     server = remote(**kind)
     project.server("web", server.config())
     driver = agent(project.build().load())
-    driver.turn(call("web_delete", item="a"))
+    driver.turn(call("web_delete", item="a"), session="one")
     server.stop()
     server.start()
 
-    assert driver.turn(call("web_delete", item="b")).texts == ["deleted b"]
+    (text,) = driver.turn(call("web_delete", item="b"), session="one").texts
+    assert text.endswith("deleted b") and (LOST in text) == bool(kind)
     assert server.journal == ["delete a", "delete b"]
 
 
@@ -212,7 +215,7 @@ def test_a_malformed_answer_does_not_leave_its_call_waiting(project, agent):
 
 
 def test_a_cancelled_turn_cancels_its_call_and_keeps_the_session(project, agent):
-    project.server("db")
+    project.server("db", scope="shared")
     baked = project.build().load()
     driver = agent(baked)
 
@@ -224,25 +227,22 @@ def test_a_cancelled_turn_cancels_its_call_and_keeps_the_session(project, agent)
 
     asyncio.run(abandon())
 
-    (link,) = module(baked, "_pool").POOL._links.values()
-    until(lambda: not link.users, seconds=30)
+    until(lambda: project.journal("db", "cancelled"))
     assert driver.turn(call("db_count")).texts == ["2"]
 
 
 def test_a_frozen_process_is_replaced(project, agent):
-    project.server("db")
+    project.server("db", scope="shared")
     baked = project.build().load()
     limits = module(baked, "_server")
-    retry_after(baked, 0.5)
     driver = agent(baked)
     pid = driver.turn(call("db_process")).results[0].json["pid"]
     os.kill(pid, signal.SIGSTOP)
-    limits.CONNECT_SECONDS = limits.CALL_SECONDS = 0.5
+    module(baked, "_connection").HUNG_SECONDS = limits.CALL_SECONDS = 0.5
 
     assert driver.turn(call("db_count")).results[0].failed
-    until(baked.status)
-    limits.CONNECT_SECONDS = limits.CALL_SECONDS = 60
-    until(lambda: not baked.status() and not psutil.pid_exists(pid))
+    limits.CALL_SECONDS = 60
+    until(lambda: not psutil.pid_exists(pid))
 
     assert driver.turn(call("db_count")).texts == ["1"]
 
@@ -294,7 +294,9 @@ def test_a_servers_own_children_end_with_it_and_its_banner_is_ignored(project, a
     script = f'echo "Starting"; sleep 600 & echo "start $!" > {project.journals}/child.journal; exec "$@"'
     server = project.stdio("db")
     project.server(
-        "db", {"command": "sh", "args": ["-c", script, "sh", server["command"], *server["args"]]}
+        "db",
+        {"command": "sh", "args": ["-c", script, "sh", server["command"], *server["args"]]},
+        scope="shared",
     )
     baked = project.build().load()
     assert agent(baked).turn(call("db_count")).texts == ["1"]

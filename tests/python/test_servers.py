@@ -38,8 +38,8 @@ def test_a_shipped_artifact_serves_skills_and_every_transport(project, remote, a
     assert baked.status() == []
 
 
-def test_one_process_serves_every_turn_loop_and_agent(project, agent):
-    project.server("db")
+def test_a_shared_process_serves_every_turn_loop_and_agent(project, agent):
+    project.server("db", scope="shared")
     baked = project.build().load()
     first = agent(baked)
 

@@ -33,7 +33,7 @@ def test_from_needs_auth_through_login_to_refresh(
     server = authority.protect(remote(transport))
     project.server("web", server.config(headers={"X-Team": "red"}))
     baked = project.build().load()
-    module(baked, "_pool").LAST_RETRY_SECONDS = 0.2
+    module(baked, "_account").LAST_RETRY_SECONDS = 0.2
     driver = agent(baked)
     assert driver.turn().tools == {}
     (fault,) = baked.status()

@@ -44,7 +44,11 @@ def make_server(label, note, extra=None):
     async def wait(seconds: float) -> str:
         """Take some time."""
         note("wait")
-        await asyncio.sleep(seconds)
+        try:
+            await asyncio.sleep(seconds)
+        except asyncio.CancelledError:
+            note("cancelled")
+            raise
         return "waited"
 
     @server.tool()
@@ -68,6 +72,14 @@ def make_server(label, note, extra=None):
     def header(name: str, ctx: Context) -> str:
         """Give one header of this request."""
         return ctx.request_context.request.headers.get(name, "none")
+
+    @server.tool()
+    def session(ctx: Context) -> str:
+        """Name the process or the session that this call came in."""
+        request = ctx.request_context.request
+        if request is None:
+            return str(os.getpid())
+        return request.headers.get("mcp-session-id") or request.query_params["session_id"]
 
     @server.tool()
     def options(config: str, run_manager: str, runtime: str) -> str:

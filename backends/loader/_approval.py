@@ -1,0 +1,86 @@
+"""What a person is asked before a call, and what the answer allows. No framework decides that."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import threading
+import uuid
+from collections import OrderedDict
+from typing import NamedTuple
+
+from ._artifact import Json
+from ._conversation import Conversation
+from ._tools import ServerTool, Tool
+
+REJECTED = "The user rejected this call, so it was not run."
+CHANGED = (
+    "This call was not run: the tool, its server or the user has changed since approval was asked "
+    "for. Call it again to ask anew."
+)
+ANSWERED = "This call has had its answer already, and was not run again."
+
+_REMEMBERED = 100_000
+
+_answered: OrderedDict[str, None] = OrderedDict()
+_lock = threading.Lock()
+
+
+class Question(NamedTuple):
+    """Travels with the pause, in the framework's own storage, and so survives a restart."""
+
+    id: str
+    about: str
+    """A hash of the call, of its arguments and of where it would run."""
+
+    @classmethod
+    def of(cls, tool: Tool, arguments: Json, conversation: Conversation) -> Question:
+        facts = [tool.name, arguments, conversation.user, tool.destination(arguments)]
+        text = json.dumps(_whole(facts), sort_keys=True, default=str)
+        return cls(uuid.uuid4().hex, hashlib.sha256(text.encode()).hexdigest())
+
+    @classmethod
+    def stored_in(cls, holder: object) -> Question | None:
+        match holder:
+            case {"agentbake": {"id": str(id), "about": str(about)}}:
+                return cls(id, about)
+        return None
+
+    def stored(self) -> Json:
+        return {"agentbake": self._asdict()}
+
+    def settle(self) -> bool:
+        """Use up the answer. True only the first time in this process, for a yes or for a no."""
+        with _lock:
+            if self.id in _answered:
+                return False
+            _answered[self.id] = None
+            if len(_answered) > _REMEMBERED:
+                _answered.popitem(last=False)
+            return True
+
+
+def objection(asked: Question | None, now: Question, *, approved: bool) -> str | None:
+    """Why an answer to `asked` does not release the call that `now` describes."""
+    if not approved:
+        if asked:
+            asked.settle()
+        return REJECTED
+    return None if asked and asked.about == now.about else CHANGED
+
+
+def prompt(tool: Tool) -> str:
+    """What the person who must approve a call is asked."""
+    if isinstance(tool, ServerTool):
+        default = f"Allow `{tool.spec['name']}` to run on the server `{tool.server.id}`?"
+        return tool.server.approval_message or default
+    return f"Allow `{tool.name}` to run?"
+
+
+def _whole(value: object) -> object:
+    """Some session stores give 5 back as 5.0."""
+    if isinstance(value, dict):
+        return {key: _whole(it) for key, it in value.items()}
+    if isinstance(value, list):
+        return [_whole(it) for it in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

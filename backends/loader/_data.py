@@ -1,0 +1,136 @@
+"""Keeps a server that holds data in `PLUGIN_DATA` from running twice, which would lose writes."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from . import _target
+from ._installation import data_folder, lock_file
+from ._loop import in_thread
+from ._platform import after_fork, lock
+from ._server import Server, ServerError
+
+_CODE_BYTES = 8 * 1024 * 1024
+
+
+class Watch:
+    """Finds out, for a server that the build could not judge, whether it keeps data."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._folder: Path | None = None
+        self._stamp: int | None = None
+        self._started = False
+
+    async def keeps_data(self) -> bool:
+        """Costs one `stat` while the data folder stays as it is."""
+        if self._started and _stamp(self._folder) == self._stamp:
+            return False
+        return await in_thread(self._look)
+
+    def _look(self) -> bool:
+        server = self._server
+        if not self._started:
+            if _names_folder(server):
+                return True
+            # Files that a neighbour is known to write say nothing about this server.
+            entries = server.artifact.manifest["servers"]
+            others = [it for it in entries if it["plugin"] == server.plugin]
+            explained = any(
+                _names_folder(Server.of(server.artifact, it, server.location))
+                for it in others
+                if it["id"] != server.id and it["transport"] == "stdio"
+            )
+            self._folder = None if explained else data_folder(server)
+        stamp = _stamp(self._folder)
+        with contextlib.suppress(OSError):
+            if self._folder and any(self._folder.iterdir()):
+                return True
+        self._stamp, self._started = stamp, True
+        return False
+
+
+def _stamp(folder: Path | None) -> int | None:
+    try:
+        return os.stat(folder).st_mtime_ns if folder else None
+    except OSError:
+        return None
+
+
+def _names_folder(server: Server) -> bool:
+    if server.scope_from == "data" or _target.needs_data_folder(server):
+        return True
+    with contextlib.suppress(OSError, ValueError, ServerError):
+        for path in () if server.plugin else _own_code(server):
+            with path.open("rb") as file:
+                if b"PLUGIN_DATA" in file.read(_CODE_BYTES):
+                    return True
+    return False
+
+
+def _own_code(server: Server) -> Iterator[Path]:
+    """The project's files that the command line names. A build does not read those."""
+    process = _target.process(server)
+    words = [process.command, *process.args]
+    for before, word in zip(["", *words], words, strict=False):
+        module = Path(process.cwd, word.replace(".", "/"))
+        files = [Path(f"{module}.py"), *module.glob("*.py")] if before == "-m" else []
+        for path in [process.cwd / word, *files]:
+            if os.path.isfile(path) and path.resolve().is_relative_to(process.env["PLUGIN_ROOT"]):
+                yield path
+
+
+class Claim:
+    """One worker's right to run a server. The system frees it however the worker ends."""
+
+    def __init__(self, file: IO[bytes] | None) -> None:
+        self._file = file
+        _claims.add(self)
+
+    @classmethod
+    def take(cls, server: Server) -> Claim | None:
+        """`None` while another worker has it. Touches the disk."""
+        path = lock_file(server)
+        try:
+            if path is None:
+                raise FileNotFoundError
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file = path.open("ab")
+        except OSError:
+            return cls(None)  # Nothing lasting can be written, so each worker has its own folder.
+        try:
+            lock(file.fileno())
+        except OSError:
+            file.close()
+            return None
+        return cls(file)
+
+    def release(self) -> None:
+        _claims.discard(self)
+        if self._file:
+            self._file.close()
+
+
+def taken(server: Server) -> ServerError:
+    return server.fault(
+        "misconfigured",
+        "it keeps data in PLUGIN_DATA and another worker runs it, so a second copy could lose "
+        f'writes. Run one worker; or under {server.table} set scope = "shared" if copies can '
+        'safely share that folder, or scope = "user" to give each user a folder',
+    )
+
+
+_claims: set[Claim] = set()
+
+
+def _release_all() -> None:
+    """The child of a fork must not keep its parent's claims alive."""
+    for claim in list(_claims):
+        claim.release()
+
+
+after_fork(_release_all)

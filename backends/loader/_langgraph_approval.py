@@ -1,0 +1,73 @@
+"""Pausing a call for approval in LangGraph, and reading the answer."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+
+from langchain_core.messages import ToolMessage
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import interrupt
+
+from ._approval import Question, objection, prompt
+from ._conversation import Conversation
+from ._langgraph_run import checkpointer_of
+from ._tools import Tool
+
+CANNOT_ASK = "This call was not run: it needs a person's approval, and {}."
+
+_GRANTS_KEPT = 10_000
+
+_granted: OrderedDict[str, Question] = OrderedDict()
+"""By task. Other middleware may pause a task again, and its pause replaces ours in the checkpoint."""
+
+
+def decide(
+    tool: Tool, request: ToolCallRequest, conversation: Conversation, asked: Question | None
+) -> Question | ToolMessage | None:
+    """The question that got a yes, or the answer for a call that may not run; `None` if the call
+    needs no approval. A call that was `asked` about waits for its answer, whatever has been rebuilt.
+    """
+    call, info = request.tool_call, request.runtime.execution_info
+    task = f"{info and info.task_id} {call['id']}"
+    asked = asked or _granted.get(task)
+    if not (asked or tool.needs_approval):
+        return None
+    if not checkpointer_of(request):
+        return refusal(request, CANNOT_ASK.format("the graph has no checkpointer to pause with"))
+    now = Question.of(tool, call["args"], conversation)
+    action = {"name": call["name"], "args": call["args"], "description": prompt(tool)}
+    # The form of LangChain's HumanInTheLoopMiddleware, which chat UIs already render.
+    answer = interrupt(
+        {
+            "action_requests": [action],
+            "review_configs": [
+                {"action_name": call["name"], "allowed_decisions": ["approve", "reject"]}
+            ],
+            "tool_call_id": call["id"],
+            # A client may still be showing the first question, so an answer is to that one.
+            **(asked or now).stored(),
+        }
+    )
+    match answer:
+        case {"decisions": [decision]}:
+            answer = decision
+    match answer:
+        case True | {"type": "approve"}:
+            reason = objection(asked, now, approved=True)
+        case {"type": "reject", "message": str(message)}:
+            reason = f"{objection(asked, now, approved=False)} {message}"
+        case False | {"type": "reject"}:
+            reason = objection(asked, now, approved=False)
+        case _:
+            reason = CANNOT_ASK.format("the answer was neither approve nor reject")
+    if reason or not asked:
+        return refusal(request, str(reason))
+    _granted[task] = asked
+    if len(_granted) > _GRANTS_KEPT:
+        _granted.popitem(last=False)
+    return asked
+
+
+def refusal(request: ToolCallRequest, text: str) -> ToolMessage:
+    call = request.tool_call
+    return ToolMessage(text, name=call["name"], tool_call_id=call["id"], status="error")
