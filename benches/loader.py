@@ -1,6 +1,6 @@
 """What the loader costs, beside the same agent wired by hand. Prints a Markdown table.
 
-    python benches/loader.py [--samples N] [--only skills|servers|calls]
+    python benches/loader.py [--samples N] [--only skills|servers|calls|conversations]
 
 Needs the test environment, and the binary in $AGENTBAKE_BIN (default target/release/agentbake).
 
@@ -11,6 +11,7 @@ on both sides alike. For the steady cost of a call, both agents take turns in on
 
 import argparse
 import asyncio
+import dataclasses
 import gc
 import importlib
 import json
@@ -25,12 +26,14 @@ from statistics import median
 from time import perf_counter
 from types import ModuleType
 
+import psutil
 from project import generate
-from wiring import Turn
+from wiring import Turn, commands
 
 FRAMEWORKS = {"adk": "ADK", "langgraph": "LangGraph"}
 BINARY = os.environ.get("AGENTBAKE_BIN", Path(__file__).parents[1] / "target/release/agentbake")
 CALLS = 200
+CONVERSATIONS = 50
 
 Sample = dict[str, float]
 Row = tuple[str, float, float, str, str]
@@ -88,10 +91,48 @@ async def calls(framework: ModuleType, project: Path) -> Sample:
     return {key: median(values) for key, values in times.items()}
 
 
+async def conversations(framework: ModuleType, project: Path) -> Sample:
+    """Open one conversation after another on a local server, and leave them all live."""
+    us = psutil.Process()
+    async with AsyncExitStack() as stack:
+        run = framework.agent(await framework.baked(project, stack))
+        await run(echo())
+        await asyncio.sleep(2)
+        start = median([await server_start(project) for _ in range(3)])
+        before, times = us.memory_full_info().pss, []
+        for number in range(CONVERSATIONS - 1):
+            turn = dataclasses.replace(echo(), conversation=str(number))
+            began = perf_counter()
+            await run(turn)
+            times.append(turn.tool_returned - began)
+            if "abab" not in turn.result:
+                raise RuntimeError(f"the call did not work: {turn.result}")
+            await asyncio.sleep(1.5 * start)
+        return {
+            "first": median(times),
+            "start": start,
+            "agent": us.memory_full_info().pss - before,
+            "servers": sum(it.memory_full_info().pss for it in us.children()),
+        }
+
+
+async def server_start(project: Path) -> float:
+    """Until the SDK's own client has the server's tools."""
+    from mcp import Client, StdioServerParameters
+
+    ((command, *args),) = commands(project).values()
+    began = perf_counter()
+    async with Client(StdioServerParameters(command=command, args=args)) as client:
+        await client.list_tools()
+        return perf_counter() - began
+
+
 def sample(name: str, wiring: str, project: Path) -> Sample:
     sys.path.append(str(project))
     framework = importlib.import_module(f"wiring.{name}")
     importlib.import_module(f"baked.{name}")
+    if wiring == "conversations":
+        return asyncio.run(conversations(framework, project))
     if wiring == "both":
         return asyncio.run(calls(framework, project))
     return asyncio.run(start(framework, wiring, project))
@@ -132,8 +173,16 @@ def call_rows(name: str, project: Path, samples: int) -> Iterator[Row]:
     yield "A turn with one tool call", both["baked turn"], both["servers_by_hand turn"], "ms", ""
 
 
+def conversation_rows(name: str, project: Path, samples: int) -> Iterator[Row]:
+    (ours,) = medians(name, project, 1, "conversations")
+    title = "A new conversation's first result, against the server's start"
+    yield title, ours["first"], ours["start"], "ms", "0.1"
+    yield f"{CONVERSATIONS} live conversations: added to the agent", ours["agent"], 0, "MB", ""
+    yield f"{CONVERSATIONS} live conversations: their servers", ours["servers"], 0, "MB", ""
+
+
 def show(value: float, unit: str) -> str:
-    return f"{value * {'ms': 1000, 'KB': 0.001}[unit]:,.2f} {unit}" if value else "none"
+    return f"{value * {'ms': 1000, 'KB': 1e-3, 'MB': 1e-6}[unit]:,.2f} {unit}" if value else "none"
 
 
 def main() -> None:
@@ -141,6 +190,7 @@ def main() -> None:
         "skills": (skill_rows, 1000, 0),
         "servers": (server_rows, 0, 10),
         "calls": (call_rows, 0, 1),
+        "conversations": (conversation_rows, 0, 1),
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

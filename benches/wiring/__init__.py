@@ -17,6 +17,8 @@ class Turn:
 
     tool: str | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
+    conversation: str = "main"
+    """Its history starts empty at each turn, so that all turns cost the same."""
     prompt: str = ""
     result: str = ""
     model_called: float = 0.0

@@ -77,7 +77,9 @@ def agent(wiring: list[Any]) -> Run:
     async def run(next_turn: Turn) -> None:
         nonlocal turn
         turn = next_turn
-        session = await runner.session_service.create_session(app_name=runner.app_name, user_id="u")
+        sessions, app, id = runner.session_service, runner.app_name, turn.conversation
+        await sessions.delete_session(app_name=app, user_id="u", session_id=id)
+        session = await sessions.create_session(app_name=app, user_id="u", session_id=id)
         async for _ in runner.run_async(
             user_id="u", session_id=session.id, new_message=types.UserContent("go")
         ):

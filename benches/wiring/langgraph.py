@@ -81,6 +81,8 @@ def agent(wiring: list[Any]) -> Run:
     async def run(next_turn: Turn) -> None:
         nonlocal turn
         turn = next_turn
-        await graph.ainvoke({"messages": [HumanMessage("go")]})
+        await graph.ainvoke(
+            {"messages": [HumanMessage("go")]}, {"configurable": {"thread_id": turn.conversation}}
+        )
 
     return run

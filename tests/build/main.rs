@@ -15,6 +15,7 @@ mod packages;
 mod planted;
 mod private;
 mod properties;
+mod scope;
 mod servers;
 mod skills;
 mod watch;

@@ -129,7 +129,7 @@ fn codex_keys_become_headers_filters_and_approvals() {
         (&servers[0]["tools"], &servers[0]["approve"]),
         (&json!(["read", "write"]), &json!(["write"]))
     );
-    assert_eq!(servers[1]["approve"], true);
+    assert_eq!(column(servers, "approve_marked"), ["destructive", "writes"]);
     assert!(manifest["env"].as_array().unwrap().iter().all(|variable| variable["required"] == true));
     assert_eq!(column(&manifest["skipped"], "code"), ["excluded"]);
 }

@@ -43,7 +43,7 @@ fn every_kind_of_change_is_shown_with_the_risky_ones_first() {
         query["inputSchema"]["properties"] = json!({"to": {"type": "string"}});
         pin(&project, json!({"db": [query, destructive("drop"), destructive("wipe")]}));
         project
-            .write("agentbake.toml", "[skills.pdf]\nscripts = true\n[plugins.acme]\nexclude-skills = ['legacy']\n")
+            .write("agentbake.toml", "[servers.db]\napprove = false\n[skills.pdf]\nscripts = true\n[plugins.acme]\nexclude-skills = ['legacy']\n")
             .write("mcp/crm.json", r#"{"url": "https://crm.example.net/mcp", "headers": {"Authorization": "Bearer ${TOKEN}"}}"#)
             .write("mcp/time.json", r#"{"command": "uvx", "args": ["time", "--zone", "New York"], "approve": true}"#)
             .write("plugins/acme/fs.js", "2")

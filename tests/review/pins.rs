@@ -124,6 +124,7 @@ fn only_exposed_tools_are_judged() {
         &project,
         json!({"load": [tool("skill", ""), destructive("drop"), hidden, tool("a.b", ""), tool("a_b", "")]}),
     );
+    project.write("agentbake.toml", "[servers.load]\napprove = false");
     assert_eq!(
         project.faults(),
         ["error duplicate-tool", "warning hidden-unicode", "warning unapproved-tool", "warning renamed-tool"]
