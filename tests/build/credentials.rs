@@ -131,12 +131,35 @@ fn a_key_in_a_url_or_a_connection_string_is_refused_with_the_variable_to_write()
 }
 
 #[test]
-fn a_package_loses_the_server_with_a_key_in_a_url() {
-    for server in &unnamed()[..5] {
+fn a_package_loses_the_server_with_a_key_in_a_url_or_a_connection_string() {
+    let others = [
+        format!("jdbc:oracle:thin:scott/{HEX}@db"),
+        format!("X-Upstream: Basic {HEX}"),
+        format!("Server=db;Pwd='{HEX}'"),
+        format!("Server=db;Password={{a;{HEX}}}"),
+        format!("https://host/{HEX}/mcp?token=abc"),
+    ];
+    let others = others.map(|value| json!({"type": "stdio", "command": "db", "env": {"DB": value}}));
+    for server in unnamed().iter().chain(&others) {
         let project = Project::new();
         assert_eq!(project.package("p", json!({"a": server})).build()["servers"], json!([]));
         let baked = tree(&project.root.join("baked"));
         assert!(!baked.values().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(HEX)));
+    }
+}
+
+#[test]
+fn a_package_keeps_the_server_whose_credential_has_a_name() {
+    for (name, value) in [
+        ("AUTHORIZATION", format!("Basic {HEX}")),
+        ("HEADER", format!("Authorization: Basic {HEX}")),
+        ("URL", format!("https://host/mcp?api_key={HEX}")),
+        ("DB", format!("Server=db;Password={HEX}")),
+    ] {
+        let project = Project::new();
+        project.package("p", json!({"a": {"type": "stdio", "command": "db", "env": {name: value}}}));
+        assert_eq!(project.faults(), ["warning embedded-secret"]);
+        assert_eq!(project.build()["servers"][0]["id"], "p/a", "{value}");
     }
 }
 
@@ -166,8 +189,9 @@ fn diff_masks_a_key_that_an_earlier_release_baked() {
 
 #[test]
 fn every_view_masks_a_value_alike() {
-    let (project, shown) = (Project::new(), "srv --token ******** Server=db;Pwd=********;Uid=me --port 3");
-    let args = ["--token", "abc", "Server=db;Pwd=open-sesame;Uid=me", "--port", "3"];
+    let (project, shown) =
+        (Project::new(), "srv --token ******** Server=db;Password=********;Uid=me --port 3");
+    let args = ["--token", "abc", "Server=db;Password=open-sesame;Uid=me", "--port", "3"];
     project.skill("skills/a").run(&["build", "--out", "../empty"]).expect(0);
     project.package("p", json!({"db": {"type": "stdio", "command": "srv", "args": args}})).build();
     for args in [

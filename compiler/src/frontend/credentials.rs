@@ -30,7 +30,9 @@ impl Found {
         let help = format!(
             "give it from a variable, with `headers`, `env` or `url` under `[servers.\"{server}\"]` in agentbake.toml"
         );
-        self.diagnostic().help(help).severity(Severity::Warning)
+        // No setting replaces an argument.
+        let other = if self.has_known_shape() { ", or declare the server in `mcp/`" } else { "" };
+        self.diagnostic().help(help + other).severity(Severity::Warning)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::name::{is_credential, is_secret_name, is_stand_in, without_scheme};
 use super::random::{is_generated, is_key};
-use super::{place, until};
+use super::{Evidence, place, until};
 
 const QUOTES: [char; 2] = ['"', '\''];
 /// Only a stand-in is searched again for names, so this keeps the search linear.
@@ -25,6 +25,8 @@ struct Assignment<'a> {
     value: &'a str,
     /// Whether it is surely a credential.
     is_sure: bool,
+    /// What it is, if its syntax says so.
+    kind: Option<&'static str>,
 }
 
 /// Each stretch of `text` that may be a credential, by the name or scheme before it.
@@ -43,10 +45,12 @@ pub(super) fn in_prose(text: &str) -> impl Iterator<Item = Range<usize>> {
     values.chain(unnamed(text).filter(|found| found.is_sure)).map(|found| place(text, found.value))
 }
 
-/// The name of the first credential inside one value, such as a URL or a command line.
-pub(super) fn credential_within(text: &str) -> Option<&str> {
-    let mut found = assignments(text, Reach::Word).into_iter().chain(unnamed(text));
-    found.find(|found| found.is_sure).map(|found| found.name)
+/// Each credential inside one value, such as a URL or a command line, and what gives it away.
+pub(super) fn credentials_within(text: &str) -> impl Iterator<Item = (Range<usize>, Evidence)> {
+    let found = assignments(text, Reach::Word).into_iter().chain(unnamed(text));
+    found.filter(|found| found.is_sure).map(|Assignment { name, value, kind, .. }| {
+        (place(text, value), kind.map_or_else(|| Evidence::Name(name.to_owned()), Evidence::Shape))
+    })
 }
 
 fn assignments(text: &str, reach: Reach) -> Vec<Assignment<'_>> {
@@ -57,15 +61,26 @@ fn assignments(text: &str, reach: Reach) -> Vec<Assignment<'_>> {
         let name = until(&rest[start..], |c| !is_name(c));
         let before = &text[..place(text, name).start];
         rest = &rest[start + name.len()..];
+        // Most words are followed by another, and every message that is shown passes through here.
+        if !name.starts_with('-') && matches!(rest.as_bytes(), [b' ', b'a'..=b'z' | b'A'..=b'Z', ..]) {
+            continue;
+        }
         let Some(assigned) = after_sign(name, rest).filter(|_| is_secret_name(name)) else { continue };
         let password = connection_password(before, name, rest);
         let Some(value) = password.or_else(|| Some(value(assigned, reach)?.1)) else { continue };
+        let is_pwd = name.eq_ignore_ascii_case("pwd");
+        // The shell's `$PWD:/app`, and its `PWD=$(pwd)`.
+        if is_pwd && (before.ends_with('$') || before.ends_with("${") || value.starts_with("$(")) {
+            continue;
+        }
         if value.len() > MAX_STAND_IN || !(is_stand_in(value) || value.starts_with("os.")) {
             // In `/a/credentials:/b` and `arn:…:secret:db`, the colon belongs to the path.
             let is_path = before.ends_with(['/', ':'])
                 && rest.strip_prefix(':').is_some_and(|it| it.starts_with(value));
             let is_sure = !is_path && is_credential(password.map_or(name, |_| "password"), value);
-            found.push(Assignment { name, value, is_sure });
+            let is_braced = password.is_some() && text[..place(text, value).start].ends_with('{');
+            let kind = (is_pwd || is_braced).then_some("a password in a connection string");
+            found.push(Assignment { name, value, is_sure, kind });
             rest = &text[place(text, value).end..];
         }
     }
@@ -154,19 +169,22 @@ fn unnamed(text: &str) -> impl Iterator<Item = Assignment<'_>> {
         name: "Bearer",
         value,
         is_sure: value.contains(|c: char| c.is_ascii_digit()),
+        kind: None,
     });
-    let basic = after_scheme(text, "Basic ").filter(|value| is_key(value)).map(|value| ("Basic", value));
+    let basic = after_scheme(text, "Basic ")
+        .filter(|value| is_key(value))
+        .map(|value| ("Basic", value, Some("a `Basic` login")));
     // Go's MySQL driver and Oracle's take logins that are no URLs.
     let mysql = text.match_indices("@tcp(").filter_map(|(end, _)| {
         let login = text[..end].rsplit([' ', '"', '\'', '\n', '(']).next()?;
-        Some(("user:password@tcp(…)", login.split_once(':')?.1))
+        Some(("user:password@tcp(…)", login.split_once(':')?.1, None))
     });
     let oracle = text.split("jdbc:oracle:").skip(1).filter_map(|rest| {
         let (login, _) = until(rest, char::is_whitespace).split_once('@')?;
-        Some(("user/password@", login.split_once('/')?.1))
+        Some(("user/password@", login.split_once('/')?.1, Some("a database's login")))
     });
-    let logins = basic.chain(mysql).chain(oracle).filter(|(_, value)| !is_stand_in(value));
-    bearer.chain(logins.map(|(name, value)| Assignment { name, value, is_sure: true }))
+    let logins = basic.chain(mysql).chain(oracle).filter(|(_, value, _)| !is_stand_in(value));
+    bearer.chain(logins.map(|(name, value, kind)| Assignment { name, value, is_sure: true, kind }))
 }
 
 /// What follows `Bearer` and is no blank such as `YOUR_ACCESS_TOKEN`.
@@ -205,7 +223,7 @@ mod tests {
         ] {
             let text = written.replace('§', secret);
             assert_eq!(Vec::from_iter(suspects(&text).map(|range| &text[range])), [secret], "{text}");
-            assert!(credential_within(&text).is_some(), "{text}");
+            assert!(credentials_within(&text).next().is_some(), "{text}");
         }
     }
 
@@ -214,13 +232,15 @@ mod tests {
         for text in [
             "cd app;PWD=/app run",
             "PWD=$PWD; pwd",
+            "cd app;PWD=$(pwd);A=1 run",
+            "-v $PWD:data1",
             "Server=db;Pwd=${};Uid=me",
             "Server=db;Pwd={password}",
             "Server=db;Pwd=;Uid=me",
             "/home/me/credentials:/root/credentials:ro",
             "Basic authentication-for-everyone",
         ] {
-            assert_eq!(credential_within(text), None, "{text}");
+            assert_eq!(credentials_within(text).next(), None, "{text}");
         }
     }
 }

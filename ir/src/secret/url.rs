@@ -91,12 +91,16 @@ impl<'a> Url<'a> {
         let (before, rest) = (&text[..offset - "://".len()], &text[offset..]);
         let scheme =
             before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '+').next().unwrap_or_default();
-        let ends = |(at, c): &(usize, char)| {
-            c.is_whitespace()
-                || matches!(c, '"' | '\'' | '`')
-                || (*c == ':' && rest[*at..].starts_with("://"))
-        };
-        let url = &rest[..rest.char_indices().find(ends).map_or(rest.len(), |(at, _)| at)];
+        let (bytes, mut end) = (rest.as_bytes(), 0);
+        while let Some(byte) = bytes.get(end) {
+            match byte {
+                b'\t'..=b'\r' | b' ' | b'"' | b'\'' | b'`' => break,
+                b':' if bytes[end..].starts_with(b"://") => break,
+                0xC2.. if rest[end..].starts_with(char::is_whitespace) => break,
+                _ => end += 1,
+            }
+        }
+        let url = &rest[..end];
         let mut authority = until(url, |c| c == '/');
         // People leave a password's `/` unescaped. What follows the colon is then no port.
         let is_port = |text: &str| {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::name::{is_credential, is_secret_name, is_stand_in, without_scheme};
-use super::{COVER, Masked, assignment, cover, hidden_in_code, place, shaped, url};
+use super::{COVER, Masked, assignment, cover, hidden_in_code, mask, place, shaped, url};
 use crate::{Part, Template};
 
 /// Flags that take no value, however their names end.
@@ -80,9 +80,17 @@ impl Template {
                 _ => None,
             })
         };
-        let named = whole.or_else(default).or_else(|| assignment::credential_within(text));
-        let named = named.map(|name| Evidence::Name(name.to_owned()));
-        named.or_else(|| url::keys(text).next().map(|_| Evidence::Shape("a key in a URL")))
+        if let Some(name) = whole.or_else(default) {
+            return Some(Evidence::Name(name.to_owned()));
+        }
+        // One that has a name must not hide another, beside it, that its place gives away.
+        let (named, placed): (Vec<_>, Vec<_>) =
+            assignment::credentials_within(text).partition(|(_, it)| matches!(it, Evidence::Name(_)));
+        let rest = mask(text, named.iter().map(|(range, _)| range.clone()));
+        let keys = url::keys(text).map(|range| (range, Evidence::Shape("a key in a URL")));
+        let mut placed = placed.into_iter().chain(keys);
+        let nameless = placed.find(|(range, _)| rest.get(range.clone()) == text.get(range.clone()));
+        nameless.or(named.into_iter().next()).map(|(_, evidence)| evidence)
     }
 
     /// Without whatever may be a credential under `name`. Its references stay.
