@@ -57,10 +57,13 @@ impl Host {
 #[test]
 fn private_files_do_not_reach_the_model() {
     let (host, skill) = (Host::new(), "skills/memo/SKILL.md");
-    let private = ["skills/memo/token.json", "skills/memo/.netrc"];
+    let private = ["skills/memo/token.json", "skills/memo/.netrc", "skills/memo/.env"];
     let members = [stored(skill, skill_text("memo")), stored(".gitignore", "token.json")];
     let answer = host.attach(guest(members.into_iter().chain(private.map(|path| stored(path, "x")))));
-    assert_eq!(crate::harness::column(&answer["diagnostics"], "code"), ["credential-file", "ignored-file"]);
+    assert_eq!(
+        crate::harness::column(&answer["diagnostics"], "code"),
+        ["credential-file", "ignored-file", "not-baked"]
+    );
     let has = |path: &str| host.0.has(&format!("../work/artifact/bundle/guest/{path}"));
     assert!(has(skill) && !private.into_iter().any(has));
     host.refuses(guest([zeros(".gitignore", MIB)]), "file_too_large", "256 KiB of `.gitignore` files");

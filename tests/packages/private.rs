@@ -45,6 +45,32 @@ fn an_install_copies_no_private_file_and_says_so() {
 }
 
 #[test]
+fn an_install_lists_what_it_does_not_copy() {
+    let files = [".env", "a/.env.d/x", "a/.gitignore", "a/b.md~", "a/prod.env", "tools/pyvenv.cfg"];
+    let listed = [".env", "a/.env.d", "a/.gitignore", "a/b.md~", "a/prod.env", "tools"];
+    for source in
+        [&["../source"][..], &["../source.zip"], &["../source", "--rev", "HEAD"], &["--files", "../a.json"]]
+    {
+        let project = Project::new();
+        let mut upload = vec![json!({"path": "plugin.json", "content": crate::manifest("acme", "1")})];
+        for path in files.iter().chain(&[".DS_Store", "a/__pycache__/a.pyc", "tools/.env"]) {
+            project.source("1").write(&format!("../source/{path}"), PRIVATE);
+            upload.push(json!({"path": path, "content": PRIVATE}));
+        }
+        project.write("../a.json", json!({"files": upload}).to_string());
+        project.shell("cd ..; python3 -m zipfile -c source.zip source; cd source; git init -q; git add -f .");
+        project.shell("cd ../source; git -c user.name=a -c user.email=a@b commit -qm a");
+        let result = project.done(&[&["install"], source].concat());
+        assert_eq!(
+            column(&result["skipped"], "path"),
+            listed.map(|it| format!("plugins/acme/{it}")),
+            "{source:?}"
+        );
+        assert_eq!(leaks(&project), [""; 0]);
+    }
+}
+
+#[test]
 fn what_the_project_ignores_in_a_source_of_its_own_is_not_copied() {
     let project = Project::new();
     project.source("1").shell("mkdir vendor; mv ../source vendor/acme");

@@ -76,7 +76,8 @@ fn is_path(c: char) -> bool {
 
 /// Each path in `text` from its first `..` on.
 fn upward(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|c| !is_path(c));
+    let lines = text.lines().filter(|line| line.contains(".."));
+    let words = lines.flat_map(|line| line.split(|c| !is_path(c)));
     words.filter_map(|word| Some(&word[word.find("../").or_else(|| word.find("..\\"))?..]))
 }
 

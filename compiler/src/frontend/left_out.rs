@@ -7,7 +7,7 @@ use agentbake_ir::{Code, Diagnostic, Span};
 
 use crate::config;
 use crate::findings::Findings;
-use crate::source::{Cause, LeftOut, Tree};
+use crate::source::{Cause, LeftOut, Tree, stores};
 
 /// How many paths one line of help offers. Past that, the user had better name a folder.
 const MAX_PATHS: usize = 20;
@@ -31,7 +31,7 @@ pub fn report<'a>(
                 if !path.contains("node_modules/") {
                     findings.report(store(&shown, fate));
                 }
-                findings.skip(shown, Code::NotBaked, "it is a credential store");
+                findings.skip(shown, Code::NotBaked, stores::REASON);
             }
             Cause::Ignored { top, line } => {
                 let place = (line.path(), line.range().start);

@@ -10,18 +10,18 @@ use std::path::Path;
 
 use agentbake_backends::manifest::{self, Manifest};
 use agentbake_backends::wiring::Connection;
-use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Policy, Transport};
+use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Policy, Severity, Transport};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::installed::folder_of;
-use super::listing::{Limits, over, quoted};
+use super::listing::{Limits, Litter, over, quoted};
 use super::origin::{sieve, upload, zip};
 use super::review::empty_package;
 use super::{Failure, Kind, Outcome};
 use crate::frontend::identify;
 use crate::limits::{self, MIB};
-use crate::{During, Options, artifact, compile};
+use crate::{During, Options, artifact, compile, paths};
 
 const FORMAT: u32 = 1;
 const PLUGINS: usize = 16;
@@ -84,10 +84,16 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
         .during("create", &project)?;
     let (mut plugins, mut warnings) = (Vec::new(), Vec::new());
     for number in 1..=count {
-        let metadata = stage(line(&mut request, &format!("plugin {number}"))?, &project, &plugins)?;
+        let (metadata, litter) = stage(line(&mut request, &format!("plugin {number}"))?, &project, &plugins)?;
         let folder = folder_of(&metadata.name);
-        let sifted = sieve::sift(&project.join(&folder), &folder, None, &Default::default(), None)?;
+        let sifted = sieve::sift(&project.join(&folder), &folder, &litter, None, &Default::default(), None)?;
         warnings.extend(sifted.warnings.into_iter().map(|warning| Diagnostic { help: None, ..warning }));
+        // Whoever attaches sees no list of what was skipped.
+        warnings.extend(litter.iter().map(|(path, reason)| {
+            let path = paths::join(&folder, path);
+            Diagnostic::about(Code::NotBaked, &path, format_args!("is left out: {reason}"))
+                .severity(Severity::Warning)
+        }));
         plugins.push(metadata);
     }
 
@@ -134,7 +140,7 @@ fn too_large(what: &str) -> Failure {
     over(what, &format!("{} zipped", limits::size(ZIP_BYTES)))
 }
 
-fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<Metadata> {
+fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<(Metadata, Litter)> {
     let Inline { kind, name, sha256, source } = plugin;
     let what = format!("plugin {}", quoted(&name));
     let invalid = |predicate: &str| Kind::Invalid.because(format_args!("{what} {predicate}"));
@@ -160,7 +166,7 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<Metada
     let (folder, about) =
         (folder_of(&name), |it: Failure| Failure { message: format!("{what}: {}", it.message), ..it });
     let root = project.join(&folder);
-    zip::stage(bytes, size, Limits::ATTACHED, &root, &()).map_err(about)?;
+    let (_, litter) = zip::stage(bytes, size, Limits::ATTACHED, &root, &()).map_err(about)?;
     let manifest =
         identify(&root, &folder).map_err(Failure::of_faults)?.ok_or_else(|| about(empty_package()))?;
     if manifest.format == Format::Folder {
@@ -168,7 +174,7 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<Metada
     } else if manifest.name.value.as_str() != name {
         Err(invalid(&format!("is named `{}` in its manifest", manifest.name.value)))
     } else {
-        Ok(Metadata { name, sha256: computed })
+        Ok((Metadata { name, sha256: computed }, litter))
     }
 }
 

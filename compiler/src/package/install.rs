@@ -260,7 +260,14 @@ impl Workspace {
         let home = origin.folder_in(&self.project);
         let home = home.as_deref().map(|path| (self.project.as_path(), path));
         Ok(Candidate {
-            sifted: sieve::sift(&overlay.root, &overlay.folder, home, &self.config()?, locked)?,
+            sifted: sieve::sift(
+                &overlay.root,
+                &overlay.folder,
+                &staged.litter,
+                home,
+                &self.config()?,
+                locked,
+            )?,
             source: origin.source(&self.project, &staged)?,
             enabled: staged.enabled,
             scratch,

@@ -1,6 +1,6 @@
 //! What a source says that it holds. Every path and size is judged here, before a byte is written.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::path::Path;
 
@@ -50,6 +50,9 @@ pub struct Member<T> {
     pub handle: T,
 }
 
+/// The paths that a source holds and that are not copied, each with its reason. Caches are not among them.
+pub type Litter = BTreeMap<String, &'static str>;
+
 pub struct Listing<T> {
     limits: Limits,
     members: Vec<Member<T>>,
@@ -57,11 +60,20 @@ pub struct Listing<T> {
     folders: usize,
     bytes: u64,
     ignore_bytes: u64,
+    litter: Litter,
 }
 
 impl<T: Sync> Listing<T> {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, members: Vec::new(), files: 0, folders: 0, bytes: 0, ignore_bytes: 0 }
+        Self {
+            limits,
+            members: Vec::new(),
+            files: 0,
+            folders: 0,
+            bytes: 0,
+            ignore_bytes: 0,
+            litter: Litter::new(),
+        }
     }
 
     pub fn add(&mut self, path: &[u8], size: u64, executable: bool, handle: T) -> Outcome<()> {
@@ -83,6 +95,7 @@ impl<T: Sync> Listing<T> {
                 return Err(over("the package", &format!("{} of `.gitignore` files", limits::size(most))));
             }
         } else if litter::is_in_litter(&path, false) {
+            self.leave_out(&path, false);
             return Ok(());
         }
         if size > self.limits.file_bytes {
@@ -97,6 +110,15 @@ impl<T: Sync> Listing<T> {
         }
         self.members.push(Member { path, size, executable, handle });
         Ok(())
+    }
+
+    /// Notes the litter that `path` is, or lies in.
+    pub fn leave_out(&mut self, path: &str, is_folder: bool) {
+        let steps = std::iter::once((path, is_folder)).chain(paths::ancestors(path).map(|it| (it, true)));
+        let top =
+            steps.filter(|(step, is_folder)| litter::is_litter(paths::split(step).1, *is_folder)).last();
+        self.litter
+            .extend(top.and_then(|(top, is_folder)| Some((top.to_owned(), litter::reason(top, is_folder)?))));
     }
 
     /// Judges a folder that the source lists. Only folders with a file in them are made.
@@ -127,6 +149,8 @@ impl<T: Sync> Listing<T> {
             && self.members.iter().all(|member| member.path != top && paths::is_within(&member.path, &top));
         wraps.then(|| {
             self.members.iter_mut().for_each(|member| _ = member.path.drain(..=top.len()));
+            let inside = |path: &str| path.strip_prefix(&format!("{top}/")).unwrap_or(path).to_owned();
+            self.litter = self.litter.iter().map(|(path, reason)| (inside(path), *reason)).collect();
             top
         })
     }
@@ -137,14 +161,16 @@ impl<T: Sync> Listing<T> {
         root: &Path,
         progress: &dyn Progress,
         fill: impl Fn(&Member<T>, &mut File) -> Outcome<()> + Sync,
-    ) -> Outcome<()> {
+    ) -> Outcome<Litter> {
         let marks = self.members.iter().map(|member| paths::split(&member.path));
         let environments: BTreeSet<String> = marks
             .filter(|(folder, name)| *name == litter::VIRTUAL_ENVIRONMENT_MARK && !folder.is_empty())
             .map(|(folder, _)| folder.to_owned())
             .collect();
-        self.members
-            .retain(|member| !paths::ancestors(&member.path).any(|above| environments.contains(above)));
+        let is_outside = |path: &str| !paths::ancestors(path).any(|above| environments.contains(above));
+        self.members.retain(|member| is_outside(&member.path));
+        self.litter.extend(environments.iter().map(|path| (path.clone(), litter::VIRTUAL_ENVIRONMENT)));
+        self.litter.retain(|path, _| is_outside(path));
 
         let folders = self.distinct_folders()?;
         for folder in folders.into_iter().map(|folder| root.join(folder)) {
@@ -157,8 +183,9 @@ impl<T: Sync> Listing<T> {
             platform::set_executable(&file, member.executable).during("write", &path)?;
             fill(member, &mut file)?;
             progress.copied(member.size);
-            Ok(())
-        })
+            Ok::<_, Failure>(())
+        })?;
+        Ok(self.litter)
     }
 
     /// The folders to make, parents first, once no two paths are one on any file system.

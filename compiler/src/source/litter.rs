@@ -33,6 +33,8 @@ const DOCUMENTS: [&str; 10] = ["adoc", "gif", "html", "jpg", "md", "mdx", "pdf",
 
 /// A folder that holds this file is a virtual environment, whatever its name.
 pub const VIRTUAL_ENVIRONMENT_MARK: &str = "pyvenv.cfg";
+/// Why such a folder is left out.
+pub const VIRTUAL_ENVIRONMENT: &str = "it is a virtual environment";
 
 /// Whether a file or folder with this name is left out.
 pub fn is_litter(name: &str, is_folder: bool) -> bool {

@@ -3,6 +3,9 @@
 
 use crate::paths;
 
+/// Why one is left out.
+pub const REASON: &str = "it is a credential store";
+
 /// Files and folders that are known by their name alone.
 const NAMES: [&str; 45] = [
     ".authinfo",
@@ -102,6 +105,10 @@ pub fn is_in_store(path: &str, is_folder: bool) -> bool {
 /// Whether `path` itself is one.
 pub fn is_store(path: &str, is_folder: bool) -> bool {
     let (folder, name) = paths::split(path);
+    // Every file is asked about, and most are these.
+    if !is_folder && matches!(name.as_bytes(), [.., b'.', b'm', b'd'] | [.., b'.', b'p', b'y']) {
+        return false;
+    }
     let name = COPIES.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);
     let (folder, is) = (paths::split(folder).1, |known: &&str| name.eq_ignore_ascii_case(known));
     // A skill may well be named `kubeconfig`.

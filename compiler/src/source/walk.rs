@@ -231,7 +231,7 @@ impl<'a, 'b> Walk<'a, 'b> {
             Some(Some(Cause::Store))
         } else {
             (is_folder && litter::is_virtual_environment(location))
-                .then_some(Some(Cause::Litter("it is a virtual environment")))
+                .then_some(Some(Cause::Litter(litter::VIRTUAL_ENVIRONMENT)))
         }
     }
 

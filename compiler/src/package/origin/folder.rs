@@ -6,38 +6,33 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use crate::package::listing::{Limits, Listing, Progress, not_regular};
+use crate::package::listing::{Limits, Listing, Litter, Progress, not_regular};
 use crate::package::{Kind, Outcome};
 use crate::source::{GITIGNORE, litter, stores};
-use crate::{During, Error, platform};
+use crate::{During, Error, paths, platform};
 
 /// `source` and `project` have their links resolved.
-pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress) -> Outcome<()> {
+pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress) -> Outcome<Litter> {
     let scratch = crate::artifact::resolve(root.parent().unwrap_or(root))?;
     if source == project || scratch.parent() == Some(source) {
         return Err(Kind::Invalid.because(
             "the source is the project itself; name one plugin's folder, or give the project with `--project`",
         ));
     }
-    // A plugin's repository may hold the project that tries it out.
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let (name, kind) = (entry.file_name().to_string_lossy(), entry.file_type());
-        if kind.is_dir() {
-            !litter::is_litter(&name, true)
-                && entry.path() != project
-                && !litter::is_virtual_environment(entry.path())
-        } else if kind.is_file() {
-            name == GITIGNORE || !litter::is_litter(&name, false)
-        } else {
-            // It would not be installed, so it is no reason to refuse the package.
-            let path = entry.path().strip_prefix(source).ok().and_then(crate::paths::portable);
-            !litter::is_litter(&name, false) && !path.is_some_and(|path| stores::is_in_store(&path, false))
-        }
-    };
-    let mut listing = Listing::new(Limits::LOCAL);
-    for entry in WalkDir::new(source).min_depth(1).into_iter().filter_entry(is_wanted) {
+    let (mut listing, mut passed_over) = (Listing::new(Limits::LOCAL), Litter::new());
+    let mut walk = WalkDir::new(source).min_depth(1).into_iter();
+    while let Some(entry) = walk.next() {
         let entry = entry.map_err(io::Error::from).during("read", source)?;
-        let path = entry.path().strip_prefix(source).unwrap_or(entry.path()).as_os_str().as_encoded_bytes();
+        let relative = entry.path().strip_prefix(source).unwrap_or(entry.path());
+        let shown = paths::portable(relative).unwrap_or_else(|| relative.to_string_lossy().into_owned());
+        if let Some(reason) = passes_over(&entry, &shown, project) {
+            passed_over.extend(reason.map(|reason| (shown, reason)));
+            if entry.file_type().is_dir() {
+                walk.skip_current_dir();
+            }
+            continue;
+        }
+        let path = relative.as_os_str().as_encoded_bytes();
         match entry.file_type() {
             kind if kind.is_dir() => listing.add_folder(path)?,
             kind if kind.is_file() => {
@@ -55,9 +50,26 @@ pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress
         }
     }
     // The kernel does this copy, so the compiler's hashing is the only read of each byte.
-    listing.write(root, progress, |member, target| {
+    passed_over.extend(listing.write(root, progress, |member, target| {
         let mut file = File::open(&member.handle).during("read", &member.handle)?.take(member.size + 1);
         let copied = io::copy(&mut file, target).during("copy", &member.handle)?;
         if copied == member.size { Ok(()) } else { Err(Error::Changed(member.handle.clone()).into()) }
-    })
+    })?);
+    Ok(passed_over)
+}
+
+/// `Some` if `entry`, at `path` in the source, is not copied, with the reason if that is worth telling.
+fn passes_over(entry: &walkdir::DirEntry, path: &str, project: &Path) -> Option<Option<&'static str>> {
+    let (name, kind) = (paths::split(path).1, entry.file_type());
+    if litter::is_litter(name, kind.is_dir()) && !(kind.is_file() && name == GITIGNORE) {
+        Some(litter::reason(path, kind.is_dir()))
+    } else if !kind.is_dir() {
+        // A link that would not be installed is no reason to refuse the package.
+        (!kind.is_file() && stores::is_in_store(path, false)).then_some(Some(stores::REASON))
+    } else if entry.path() == project {
+        // A plugin's repository may hold the project that tries it out.
+        Some(None)
+    } else {
+        litter::is_virtual_environment(entry.path()).then_some(Some(litter::VIRTUAL_ENVIRONMENT))
+    }
 }

@@ -94,7 +94,7 @@ pub fn stage(
     }
     let listing = git.list(&tree)?;
     let objects = Mutex::new(git.spawn(&["cat-file", "--batch"])?);
-    listing.write(root, progress, |member, target| {
+    let litter = listing.write(root, progress, |member, target| {
         let is_pointer = objects
             .lock()
             .expect("no writer panics")
@@ -113,7 +113,7 @@ pub fn stage(
         |path| Some(paths::split(path).1),
     );
     let folder_name = last.unwrap_or_default().trim_end_matches(".git").to_owned();
-    Ok(Staged { folder_name, commit: Some(commit), enabled: None })
+    Ok(Staged { folder_name, commit: Some(commit), enabled: None, litter })
 }
 
 /// A bare repository of our own, and the URL that it fetches from.
@@ -163,7 +163,9 @@ impl Git<'_> {
             match String::from_utf8_lossy(head).split_whitespace().collect::<Vec<_>>()[..] {
                 ["120000", ..] => return Err(not_regular(path, "a link")),
                 // Git ignores no file of a commit: its author has published a `dist/` that is there.
-                _ if path.rsplit(|byte| *byte == b'/').next() == Some(GITIGNORE.as_bytes()) => {}
+                _ if path.rsplit(|byte| *byte == b'/').next() == Some(GITIGNORE.as_bytes()) => {
+                    listing.leave_out(&String::from_utf8_lossy(path), false)
+                }
                 [mode, "blob", id, size] => {
                     listing.add(path, size.parse().unwrap_or(u64::MAX), mode == "100755", id.to_owned())?
                 }

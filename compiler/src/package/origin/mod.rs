@@ -9,7 +9,7 @@ pub(super) mod zip;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::listing::{Limits, Progress};
+use super::listing::{Limits, Litter, Progress};
 use super::lock::Source;
 use super::{Kind, Outcome};
 use crate::artifact::resolve;
@@ -31,6 +31,7 @@ pub(super) struct Staged {
     pub folder_name: String,
     pub commit: Option<String>,
     pub enabled: Option<bool>,
+    pub litter: Litter,
 }
 
 impl Origin {
@@ -108,18 +109,18 @@ impl Origin {
             Self::Local(path) => {
                 let real = path.canonicalize().during("read", path)?;
                 let name = |name: Option<&std::ffi::OsStr>| name.unwrap_or_default().display().to_string();
-                let folder_name = if real.is_dir() {
-                    folder::stage(&real, &resolve(project)?, root, progress)?;
-                    name(real.file_name())
+                let (folder_name, litter) = if real.is_dir() {
+                    (name(real.file_name()), folder::stage(&real, &resolve(project)?, root, progress)?)
                 } else if real.is_file() {
                     let file = File::open(path).during("read", path)?;
                     let size = file.metadata().during("read", path)?.len();
-                    zip::stage(rawzip::FileReader::from(file), size, Limits::LOCAL, root, progress)?
-                        .unwrap_or_else(|| name(path.file_stem()))
+                    let (wrapper, litter) =
+                        zip::stage(rawzip::FileReader::from(file), size, Limits::LOCAL, root, progress)?;
+                    (wrapper.unwrap_or_else(|| name(path.file_stem())), litter)
                 } else {
                     return Err(Kind::Invalid.because("the source is neither a folder nor a ZIP file"));
                 };
-                Ok(Staged { folder_name, ..Staged::default() })
+                Ok(Staged { folder_name, litter, ..Staged::default() })
             }
         }
     }

@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::findings::Findings;
 use crate::frontend::{ignored, left_out};
 use crate::package::installed::Contents;
+use crate::package::listing::Litter;
 use crate::package::{Failure, Outcome};
 use crate::source::gitignore::{self, IgnoreFile};
 use crate::source::{Cause, Disk, Tree};
@@ -25,10 +26,11 @@ pub struct Sifted {
 
 /// Sifts the package at `root`, which the project will know as `folder`. It has a `home` if its
 /// source is a folder inside a project: that project, and the path there. `locked` is the digest
-/// that it must have, if it is being restored.
+/// that it must have, if it is being restored. `litter` is what its staging left behind.
 pub fn sift(
     root: &Path,
     folder: &str,
+    litter: &Litter,
     home: Option<(&Path, &str)>,
     config: &Config,
     locked: Option<&str>,
@@ -79,7 +81,8 @@ pub fn sift(
     }
     private.iter().map(|it| &it.path).chain(&tree.ignore_paths).try_for_each(|path| remove(root, path))?;
     let mut findings = Findings::default();
-    left_out::report(&tree, private.into_iter(), &config.named_ignored(), "installed", &mut findings);
+    left_out::report(&tree, tree.left_out.iter(), &config.named_ignored(), "installed", &mut findings);
+    litter.iter().for_each(|(path, reason)| findings.skip(tree.shown(path), Code::NotBaked, *reason));
     for fault in findings.diagnostics.iter_mut().filter(|it| it.code == Code::IgnoredFile) {
         fault.help.get_or_insert_default().push_str("\nthen install it again, with `--force`");
     }

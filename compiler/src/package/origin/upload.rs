@@ -88,10 +88,10 @@ pub(super) fn stage(path: &Path, root: &Path) -> Outcome<Staged> {
         let size = body.pour(&mut io::sink()).map_err(|_| refusal(&path, fault))?;
         listing.add(path.as_bytes(), size, false, body)?;
     }
-    listing.write(root, &(), |member, target| {
+    let litter = listing.write(root, &(), |member, target| {
         Ok(member.handle.pour(target).map(drop).during("write", &root.join(&member.path))?)
     })?;
-    Ok(Staged { enabled: request.enabled, ..Staged::default() })
+    Ok(Staged { enabled: request.enabled, litter, ..Staged::default() })
 }
 
 /// A file's bytes, as the request spells them.

@@ -10,20 +10,20 @@ use flate2::read::DeflateDecoder;
 use rawzip::{CompressionMethod, ReaderAt, ZipLocator, ZipVerification};
 
 use crate::During;
-use crate::package::listing::{Limits, Listing, Progress, not_regular, quoted, refusal};
+use crate::package::listing::{Limits, Listing, Litter, Progress, not_regular, quoted, refusal};
 use crate::package::{Failure, Kind, Outcome};
 
 /// Room for a record whose name, extra field and comment are each as long as they can be.
 const RECORD_BYTES: usize = 256 << 10;
 
-/// Gives the name of the folder that was wrapped around the package, if one was.
+/// Gives the name of the folder that was wrapped around the package, if one was, and what was not copied.
 pub fn stage(
     reader: impl ReaderAt + Sync,
     size: u64,
     limits: Limits,
     root: &Path,
     progress: &dyn Progress,
-) -> Outcome<Option<String>> {
+) -> Outcome<(Option<String>, Litter)> {
     let mut buffer = vec![0; RECORD_BYTES];
     let archive =
         ZipLocator::new().locate_in_reader(reader, &mut buffer, size).map_err(|(_, error)| damaged(error))?;
@@ -53,7 +53,7 @@ pub fn stage(
     }
 
     let wrapper = listing.unwrap_folder();
-    listing.write(root, progress, |member, target| {
+    let litter = listing.write(root, progress, |member, target| {
         let (place, method, crc) = member.handle;
         let stored = archive.get_entry(place).map_err(damaged)?.reader();
         let expanded: Box<dyn Read> = match method {
@@ -75,7 +75,7 @@ pub fn stage(
         let declared = ZipVerification { crc, uncompressed_size: member.size };
         declared.valid(ZipVerification { crc: expanded.crc().sum(), uncompressed_size }).map_err(damaged)
     })?;
-    Ok(wrapper)
+    Ok((wrapper, litter))
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Failure {
