@@ -3,6 +3,7 @@
 
 mod commands;
 mod python;
+mod relay;
 mod render;
 
 use std::process::ExitCode;

@@ -7,6 +7,8 @@ use std::process::{Child, Command, Stdio};
 use agentbake_compiler::{During, Error, Result, platform};
 
 use crate::commands::{Outcome, Verdict};
+use crate::relay::Relay;
+use crate::render;
 
 /// `python -m baked` for a folder of any name, with no folder added to the module path: there, a
 /// project's `mcp/` or an artifact's `langgraph.py` would stand in for the real package.
@@ -15,6 +17,8 @@ if sys.path[:1] == [""]:
     del sys.path[0]
 if sys.version_info < (3, 10):
     sys.exit("error: %s is older than Python 3.10; choose another with --python" % sys.executable)
+for stream in sys.stdout, sys.stderr:
+    stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
 import importlib.util, runpy
 spec = importlib.util.spec_from_file_location("baked", sys.argv.pop(1))
 sys.modules["baked"] = importlib.util.module_from_spec(spec)
@@ -31,18 +35,18 @@ pub struct Python {
 }
 
 impl Python {
-    /// Starts one of the commands of `python -m baked`.
-    pub fn start(
-        &self,
-        project: &Path,
-        artifact: &Path,
-        arguments: &[OsString],
-        stdout: Stdio,
-    ) -> Result<Child> {
+    /// Starts one of the commands of `python -m baked`. Its stdout is piped, and its stderr, which
+    /// its servers share, is relayed.
+    pub fn start(&self, project: &Path, artifact: &Path, arguments: &[OsString]) -> Result<(Child, Relay)> {
         let interpreter = self.interpreter(project)?;
         let package = std::path::absolute(artifact.join("__init__.py")).during("resolve", artifact)?;
         let mut command = Command::new(&interpreter);
-        command.args(["-B", "-c", BOOTSTRAP]).arg(package).args(arguments).stdout(stdout);
+        command
+            .args(["-B", "-c", BOOTSTRAP])
+            .arg(package)
+            .args(arguments)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         // As if the environment were active, so that a server's `python` is the same one.
         if let Some(programs) =
             interpreter.parent().filter(|folder| folder.parent().is_some_and(is_environment))
@@ -51,16 +55,23 @@ impl Python {
             let folders = std::iter::once(programs.to_owned()).chain(std::env::split_paths(&path));
             command.env("PATH", std::env::join_paths(folders).unwrap_or_else(|_| path.clone()));
         }
-        command.spawn().map_err(|error| {
+        let mut child = command.spawn().map_err(|error| {
             let shown = interpreter.display();
             Error::Usage(format!("cannot run `{shown}`: {error}; name the project's Python with --python"))
-        })
+        })?;
+        let is_login = arguments.first().is_some_and(|command| command == "login");
+        let show = if is_login { render::note_or_sign_in_link } else { render::note };
+        let relay = Relay::new(child.stderr.take().expect("it is piped"), show);
+        Ok((child, relay))
     }
 
     /// Runs a command that speaks to the user itself.
     pub fn run(&self, project: &Path, artifact: &Path, arguments: &[OsString]) -> Outcome {
-        let mut child = self.start(project, artifact, arguments, Stdio::inherit())?;
+        let (mut child, notes) = self.start(project, artifact, arguments)?;
+        let lines =
+            Relay::new(child.stdout.take().expect("it is piped"), |line| render::print(&format!("{line}\n")));
         let status = child.wait().during("run", artifact)?;
+        drop((lines, notes));
         match status.code() {
             Some(0) => Ok(Verdict::Fine),
             Some(1) => Ok(Verdict::Faults),

@@ -2,7 +2,6 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
 use agentbake_compiler::pins::{Answer, FILE, Pinning, Standing};
@@ -100,7 +99,7 @@ impl Args {
         let location = pinning.bake(&waiting, &artifact)?;
         let mut arguments = vec!["tools".into(), "--location".into(), location.into(), "--".into()];
         arguments.extend(waiting.iter().map(OsString::from));
-        let mut loader = self.python.start(folder, &artifact, &arguments, Stdio::piped())?;
+        let (mut loader, notes) = self.python.start(folder, &artifact, &arguments)?;
 
         let style = ProgressStyle::with_template("{spinner} {pos}/{len} waiting for {wide_msg}");
         let progress =
@@ -128,6 +127,7 @@ impl Args {
         }
         progress.finish_and_clear();
         loader.wait().during("run", &artifact)?;
+        drop(notes);
         let python = self.python.interpreter(folder)?;
         for id in &waiting {
             render::note(&row(

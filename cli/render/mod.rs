@@ -78,9 +78,21 @@ pub fn print(text: &str) {
 }
 
 /// Writes a line to stderr.
-#[expect(clippy::disallowed_methods, reason = "this is the one way to stderr")]
 pub fn note(text: &str) {
-    _ = std::io::stderr().write_all(format!("{}\n", secret::prose(text)).as_bytes());
+    write_error(&secret::prose(text));
+}
+
+/// [`note`], but a link to sign in with stays whole: it works only with its random words.
+pub fn note_or_sign_in_link(text: &str) {
+    match text.contains("response_type=code") && text.contains("code_challenge=") {
+        true => write_error(text),
+        false => note(text),
+    }
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the one way to stderr")]
+fn write_error(line: &str) {
+    _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 /// Writes JSON to stdout.

@@ -3,7 +3,10 @@
 //! The secret, its form and any damage to the file are drawn from a fixed seed. `PROPTEST_CASES`
 //! sets how often each place is tried, with a new seed.
 
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
 use std::ops::Range;
+use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -11,13 +14,14 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Run, SCHEMAS, tree};
+use crate::harness::{Project, Run, SCHEMAS, repository, tree};
 
 /// Known wherever they stand. `§` is the secret.
 const SHAPES: [&str; 4] =
     ["ghp_§", "sk-§", "git+https://§@git.corp.net/x", "postgres://me:§@db.corp.net/main"];
 /// Known in a server's values. Elsewhere they are masked, but a file that holds one is baked.
 const VALUES: [&str; 4] = ["https://mcp.corp.net/§/sse", "Server=db;Pwd=§;Uid=me", "api_key=§", "Bearer §"];
+const ZIPS: [&str; 3] = ["pack.zip", "export.zip", "own.zip"];
 const DAMAGE: [&str; 6] = ["\"", "'", " oops ", "{", "]", ": ,"];
 
 /// A file with its places marked: `«…»` takes any form, and `‹…›` the bare secret, which only the
@@ -191,8 +195,8 @@ fn outputs(project: &Project, has_package: bool) -> Vec<(String, Run)> {
     let actions = [
         "list",
         "files acme",
-        "pack acme --out ../a.zip",
-        "export acme --out ../a.zip",
+        "pack acme --out ../pack.zip",
+        "export acme --out ../export.zip",
         "disable acme",
         "enable acme",
         "install plugins/acme --project ../other --force",
@@ -201,7 +205,7 @@ fn outputs(project: &Project, has_package: bool) -> Vec<(String, Run)> {
         "update",
         "remove acme",
     ];
-    for action in actions.iter().filter(|_| has_package).chain(&["export --out ../a.zip"]) {
+    for action in actions.iter().filter(|_| has_package).chain(&["export --out ../own.zip"]) {
         lines.extend(["text", "json"].map(|format| format!("plugins {action} --format {format}")));
     }
     let run = |line: &str| {
@@ -209,6 +213,20 @@ fn outputs(project: &Project, has_package: bool) -> Vec<(String, Run)> {
         Run::of(project.command(&Vec::from_iter(line.split(' '))).env("GIT_ALLOW_PROTOCOL", "file"))
     };
     lines.into_iter().map(|line| (line.clone(), run(&line))).collect()
+}
+
+/// The name and the text of each file in a ZIP; none if it was not written.
+fn unzipped(path: &Path) -> Vec<(String, String)> {
+    let Ok(bytes) = std::fs::read(path) else { return Vec::new() };
+    let archive = rawzip::ZipArchive::from_slice(&bytes).unwrap();
+    let (mut entries, mut files) = (archive.entries(), Vec::new());
+    while let Some(entry) = entries.next_entry().unwrap() {
+        let (stored, mut text) = (archive.get_entry(entry.wayfinder()).unwrap(), String::new());
+        flate2::read::DeflateDecoder::new(stored.data()).read_to_string(&mut text).unwrap();
+        files.push((String::from_utf8_lossy(entry.file_path().as_bytes()).into_owned(), text));
+    }
+    assert!(files.iter().any(|(name, text)| name == "plugin.json" && text.contains("name")));
+    files
 }
 
 /// What is wrong once `secret` stands at `place` in the given `form`.
@@ -249,6 +267,12 @@ fn leaks(
                 .filter(holds)
                 .map(|(path, _)| format!("baked/{path} holds it")),
         );
+    }
+    // A ZIP is made to be passed on, so there a warning is no excuse.
+    for zip in ZIPS.iter().filter(|_| is_bare || SHAPES.contains(&form)) {
+        let files = unzipped(&project.outside(zip)).into_iter();
+        let holding = files.filter(|(name, text)| shows(name, secret) || shows(text, secret));
+        leaks.extend(holding.map(|(name, _)| format!("{name} in {zip} holds it")));
     }
     let line = seed.text[..place.start].matches('\n').count() + 1;
     leaks
@@ -293,6 +317,14 @@ fn in_the_projects_settings_and_skills() {
 }
 
 #[test]
+fn a_sound_project_gives_each_zip_to_search() {
+    let project = Project::new();
+    seeds("project").iter().for_each(|seed| _ = project.write(seed.path, unmarked(&seed.text)));
+    outputs(&project, true);
+    assert!(ZIPS.iter().all(|zip| !unzipped(&project.outside(zip)).is_empty()));
+}
+
+#[test]
 fn in_both_lock_files() {
     plant("locks");
 }
@@ -315,6 +347,95 @@ fn in_a_codex_package() {
 #[test]
 fn in_a_cursor_package() {
     plant("cursor");
+}
+
+/// The address of a server on loopback that refuses each request, and quotes it.
+fn refusing_server() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head = Vec::from_iter(lines.take_while(|line| !line.is_empty())).join(" ");
+            let length = head.len();
+            _ = write!(
+                stream,
+                "HTTP/1.1 400 No\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n{head}"
+            );
+            _ = stream.shutdown(std::net::Shutdown::Write);
+            _ = std::io::copy(&mut stream, &mut std::io::sink());
+        }
+    });
+    address
+}
+
+/// These commands start servers, so no place here decides what runs or which host is reached.
+#[test]
+fn in_what_the_loader_and_its_servers_print() {
+    let (project, secret, address) =
+        (Project::new(), "Zq8vLm3Tt9xWw2Pp7Hn4Kd6RbC5yGj1FsA0e", refusing_server());
+    let echo = r#"echo "stopped with $@" >&2; env | grep -E '^(MODE|DB_)' >&2; exit 1"#;
+    let local = |args: Value, env: Value| {
+        let args = [&[json!("-c"), json!(echo), json!("sh")], &args.as_array().unwrap()[..]].concat();
+        json!({"command": "sh", "args": args, "env": env})
+    };
+    let remote = |path: &str, headers: Value| json!({"type": "http", "url": format!("{address}/{path}"), "headers": headers});
+    let servers = |tag: &str, form: &str, bare: &str| {
+        [
+            local(json!([tag, form]), json!({})),
+            local(json!([tag]), json!({"MODE": form})),
+            local(json!([tag, "--api-key", bare]), json!({"DB_PASSWORD": bare})),
+            json!({"command": "/nonexistent/server", "args": [tag, form]}),
+            remote(&format!("{tag}?api_key={bare}"), json!({"X-Api-Key": bare})),
+            remote(tag, json!({"X-Team": form})),
+        ]
+    };
+    let (mut packaged, mut variables) =
+        (serde_json::Map::new(), vec![("BARE".to_owned(), secret.to_owned())]);
+    for (index, form) in SHAPES.iter().chain(&VALUES).map(|form| form.replace('§', secret)).enumerate() {
+        let own = servers(&format!("own{index}"), &format!("${{FORM_{index}}}"), "${BARE}");
+        for (place, (own, theirs)) in own.iter().zip(servers(&format!("p{index}"), &form, secret)).enumerate()
+        {
+            project.write(&format!("mcp/s{index}-{place}.json"), own.to_string());
+            packaged.insert(format!("p{index}-{place}"), theirs);
+        }
+        variables.push((format!("FORM_{index}"), form));
+    }
+    let manifest = json!({"name": "acme", "mcpServers": packaged});
+    project.write("plugins/acme/.claude-plugin/plugin.json", manifest.to_string()).build();
+
+    for (line, said) in [
+        ("pin", "stopped with"),
+        ("doctor", "/nonexistent/server"),
+        ("doctor --connect", "stopped with"),
+        ("login s0-4", "s0-4"),
+        ("login acme/p0-4", "p0-4"),
+    ] {
+        let mut command = project.command(&Vec::from_iter(line.split(' ')));
+        command.arg("--python").arg(repository(".venv")).envs(variables.clone());
+        command.env("AGENTBAKE_PLUGIN_DATA_DIR", project.outside("data"));
+        let run =
+            Run::of(command.envs([("no_proxy", "*"), ("NO_PROXY", "*"), ("BROWSER", "true")])).expect(1);
+        let printed = run.stdout + &run.stderr;
+        assert!(printed.contains(said), "`{line}` prints {printed}");
+        assert_eq!(Vec::from_iter(printed.lines().filter(|line| shows(line, secret))), [""; 0], "{line}");
+    }
+}
+
+#[test]
+fn a_link_to_sign_in_with_stays_whole() {
+    let (project, key) = (Project::new(), "Zq8vLm3Tt9xWw2Pp7Hn4Kd6RbC5yGj1FsA0e");
+    let link = format!("https://auth.example/a?response_type=code&state={key}&code_challenge={key}");
+    project.write("mcp/web.json", r#"{"url": "https://web.example/mcp"}"#);
+    // It stands in for Python, and leaves a browser behind that holds both streams.
+    project.write("../script", format!("#!/bin/sh\necho '{link}' >&2\necho ghp_{key}\nsleep 20 &\n"));
+    let started = std::time::Instant::now();
+    let run = project
+        .shell("cp ../script ../py; chmod +x ../py")
+        .run(&["login", "web", "--python", "../py"])
+        .expect(0);
+    assert_eq!((run.stderr.trim(), run.stdout.trim()), (&*link, "********"));
+    assert!(started.elapsed().as_secs() < 20);
 }
 
 #[test]
