@@ -66,6 +66,37 @@ fn each_way_to_reach_further_stops_until_force() {
 }
 
 #[test]
+fn a_lost_approval_stops_until_force() {
+    let every = |mode: &str| json!({"default_tools_approval_mode": mode});
+    let one = |tool: &str| json!({"tools": {tool: {"approval_mode": "prompt"}}});
+    for (settings, old, new, stops) in [
+        ("", every("prompt"), json!({}), true),
+        ("", every("prompt"), every("writes"), true),
+        ("", every("writes"), json!({}), true),
+        ("", one("drop"), one("other"), true),
+        ("", json!({}), every("writes"), false),
+        ("", one("drop"), every("prompt"), false),
+        ("servers.'acme/db'.approve = true", every("prompt"), json!({}), false),
+    ] {
+        let project = Project::new();
+        let release = |mut server: Value| {
+            server["url"] = json!("https://db.example.com/mcp");
+            project.write("../source/.codex-plugin/plugin.json", r#"{"name": "acme"}"#);
+            project.write("../source/.mcp.json", json!({"mcpServers": {"db": server}}).to_string())
+        };
+        release(old).done(&["install", "../source"]);
+        release(new).write("agentbake.toml", settings);
+        if stops {
+            project.refused(&["update"], "plugin_conflict");
+            assert_has(&project.plugins(&["update", "--force"]).expect(0).stdout, "wait for a person");
+        } else {
+            project.done(&["update"]);
+        }
+        assert_eq!(project.read("plugins/acme/.mcp.json"), project.read("../source/.mcp.json"));
+    }
+}
+
+#[test]
 fn the_stop_shows_the_change_as_text_and_as_json() {
     let project = installed(HEADERS, at("https://db.example.com/mcp"));
     publish(&project, "2", at("https://new.example.com/mcp"));
