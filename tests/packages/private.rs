@@ -128,6 +128,17 @@ fn no_private_file_is_packed_or_exported() {
     }
 }
 
+#[test]
+fn a_credential_in_a_skipped_skill_is_not_packed() {
+    for path in ["SKILL.md", "run.sh"] {
+        let project = Project::new();
+        project.package("acme", json!(null)).write("plugins/acme/skills/memo/SKILL.md", "No frontmatter.");
+        project.write(&format!("plugins/acme/skills/memo/{path}"), crate::token());
+        assert_eq!(project.plugins(&["pack", "acme", "--out", "../a.zip"]).status, 1, "{path}");
+        assert!(!project.has("../a.zip"));
+    }
+}
+
 /// Version 0.1.0 wrote this for the source of the test below.
 const FIRST_LOCK: &str = r#"format = 1
 

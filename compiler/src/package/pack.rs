@@ -52,8 +52,13 @@ pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Ar
             .filter(|fault| matches!(fault.code, Code::EmbeddedSecret | Code::SecretInFile));
         secrets.for_each(|fault| fault.severity = Severity::Error);
         Failure::among(&review.diagnostics)?;
-        for file in plugin.contents.withheld.iter().filter(|file| file.path.ends_with(".json")) {
-            if secret::ranges(&String::from_utf8_lossy(&bytes(file)?)).next().is_some() {
+        // No lint has read these: they declare servers, or belong to a skill that was skipped.
+        for file in &plugin.contents.withheld {
+            let bytes = bytes(file)?;
+            let text = String::from_utf8_lossy(&bytes);
+            if secret::in_file(&text).next().is_some()
+                || (file.path.ends_with(".json") && secret::ranges(&text).next().is_some())
+            {
                 return Err(refusal(
                     &file.path,
                     "holds a credential; take it out, or use `agentbake plugins export`",
