@@ -19,8 +19,10 @@ LAST_RETRY_SECONDS = 60.0
 class Account:
     """Changes only on the loader's loop."""
 
-    def __init__(self, credential: Credential) -> None:
+    def __init__(self, credential: Credential, user: str | None) -> None:
         self.credential = credential
+        self.user = user
+        """For a local server of scope `user`: whose process and data folder it is."""
         self.listing: Listing | None = None
         """What a conversation is offered until it has a connection of its own."""
         self.common: Connection | None = None

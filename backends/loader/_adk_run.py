@@ -22,7 +22,7 @@ async def caller_of(
     if context is None:
         # ADK's web UI lists tools outside any run, and so for no user.
         return Caller(None, None, Conversation.single())
-    root = _outermost(context)
+    *_, root = _callers(context)
     session = root.session
     conversation = Conversation((session.app_name, root.user_id, session.id), root.user_id or None)
     if user:
@@ -35,15 +35,24 @@ def read_only(context: ReadonlyContext) -> ReadonlyContext:
     return ReadonlyContext(context._invocation_context)
 
 
-def _outermost(context: ReadonlyContext) -> ReadonlyContext:
+def tools_above(context: ReadonlyContext | None) -> Iterator[object]:
+    """What the run's agent, and each agent that it works for, lists as its tools."""
+    for caller in _callers(context):
+        agent: object = caller._invocation_context.agent
+        while agent:
+            yield from getattr(agent, "tools", ())
+            agent = getattr(agent, "parent_agent", None)
+
+
+def _callers(context: ReadonlyContext | None) -> Iterator[ReadonlyContext]:
     """An `AgentTool` makes a session for each call. Its artifact service leads to its caller."""
-    while parent := getattr(context._invocation_context.artifact_service, "tool_context", None):
-        context = parent
-    return context
+    while context:
+        yield context
+        context = getattr(context._invocation_context.artifact_service, "tool_context", None)
 
 
 def _tools_that_ran(context: ReadonlyContext) -> Iterator[str]:
-    for event in context.session.events:
+    for event in (it for caller in _callers(context) for it in caller.session.events):
         for answer in event.get_function_responses():
             result = answer.response or {}
             if answer.name and "content" in result and not result.get("isError"):

@@ -10,12 +10,13 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 
-from ._adk_run import answered, caller_of, questions
+from ._adk_run import answered, caller_of, questions, tools_above
 from ._approval import ANSWERED, CHANGED, REJECTED, Question, objection, prompt
 from ._artifact import Json
 from ._caller import Caller
 from ._conversation import UserOf
 from ._credentials import Credentials
+from ._loop import in_thread
 from ._tools import Tool
 from ._turn import refuse_clashes
 
@@ -30,7 +31,10 @@ class Options:
     user: UserOf | None
 
     async def caller(self, context: ReadonlyContext | None) -> Caller:
-        return await caller_of(context, self.credentials, self.user)
+        # A sub-agent that has no `user=` of its own works for the user of the agents above it.
+        others = (getattr(it, "_options", None) for it in tools_above(context))
+        inherited = (it.user for it in others if isinstance(it, Options) and it.user)
+        return await caller_of(context, self.credentials, self.user or next(inherited, None))
 
 
 def claim_name(tool: Tool, context: ToolContext, request: LlmRequest) -> None:
@@ -59,9 +63,10 @@ async def withhold(tool: Tool, args: Json, context: ToolContext, options: Option
         if id in ids and call.get("id") == context.function_call_id
     )
     asked = Question.stored_in(next(payloads, None))
-    if reason := objection(asked, now, approved=answer.confirmed):
+    if reason := objection(tool, asked, now, approved=answer.confirmed):
         return {"error": reason}
-    return None if asked and asked.settle() else {"error": ANSWERED}
+    is_first = asked is not None and await in_thread(asked.settle, tool)
+    return None if is_first else {"error": ANSWERED}
 
 
 def departed(context: ReadonlyContext, present: list[BaseTool], options: Options) -> list[BaseTool]:

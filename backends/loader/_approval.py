@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import hashlib
 import json
 import threading
+import time
 import uuid
 from collections import OrderedDict
+from pathlib import Path
 from typing import NamedTuple
 
 from ._artifact import Json
 from ._conversation import Conversation
+from ._installation import answers_folder
+from ._loop import LOOP
 from ._tools import ServerTool, Tool
 
 REJECTED = "The user rejected this call, so it was not run."
@@ -18,9 +24,14 @@ CHANGED = (
     "This call was not run: the tool, its server or the user has changed since approval was asked "
     "for. Call it again to ask anew."
 )
-ANSWERED = "This call has had its answer already, and was not run again."
+ANSWERED = (
+    "This call was answered before, and was not run again. If that answer was yes, it may have run "
+    "then: check before you repeat it."
+)
 
 _REMEMBERED = 100_000
+_DAY = 86_400
+_DAYS_KEPT = 30
 
 _answered: OrderedDict[str, None] = OrderedDict()
 _lock = threading.Lock()
@@ -49,8 +60,16 @@ class Question(NamedTuple):
     def stored(self) -> Json:
         return {"agentbake": self._asdict()}
 
-    def settle(self) -> bool:
-        """Use up the answer. True only the first time in this process, for a yes or for a no."""
+    def settle(self, tool: Tool) -> bool:
+        """Use up a yes. True only once, even for a worker that retries after a restart. Blocks."""
+        return self._settle_here() and self._record(tool)
+
+    def refuse(self, tool: Tool) -> None:
+        """Make a no final."""
+        if self._settle_here():
+            LOOP.threads.submit(self._record, tool)
+
+    def _settle_here(self) -> bool:
         with _lock:
             if self.id in _answered:
                 return False
@@ -59,12 +78,32 @@ class Question(NamedTuple):
                 _answered.popitem(last=False)
             return True
 
+    def _record(self, tool: Tool) -> bool:
+        """False if another process has. Where nothing can be written, memory has to do."""
+        with contextlib.suppress(OSError, ValueError):
+            if tool.artifact and (folder := answers_folder(tool.artifact)):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                try:
+                    (folder / hashlib.sha256(self.id.encode()).hexdigest()).touch(exist_ok=False)
+                except FileExistsError:
+                    return False
+                _prune(folder, time.time() // _DAY)
+        return True
 
-def objection(asked: Question | None, now: Question, *, approved: bool) -> str | None:
+
+@functools.lru_cache(maxsize=1)
+def _prune(folder: Path, today: float) -> None:
+    """Cached, so that it runs once a day."""
+    for path in folder.iterdir():
+        if path.stat().st_mtime < (today - _DAYS_KEPT) * _DAY:
+            path.unlink()
+
+
+def objection(tool: Tool, asked: Question | None, now: Question, *, approved: bool) -> str | None:
     """Why an answer to `asked` does not release the call that `now` describes."""
     if not approved:
         if asked:
-            asked.settle()
+            asked.refuse(tool)
         return REJECTED
     return None if asked and asked.about == now.about else CHANGED
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._artifact import Json
 from ._conversation import Conversation
-from ._credentials import Credential, Credentials, ask
+from ._credentials import SHARED, Credential, Credentials, ask
 from ._pool import POOL
 from ._server import Server, ServerError
 from ._tools import Call, ServerTool
@@ -58,5 +58,6 @@ class Caller:
                 or (newer := await self.credential(server)) == credential
             ):
                 raise
-        POOL.forget(server, credential)
+        if credential != SHARED:
+            POOL.forget(server, credential)
         return await action(newer)

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from ._account import Account
 from ._credentials import SHARED, Credential
 from ._pins import refusal
 from ._server import ServerError
@@ -39,6 +40,10 @@ class Calls:
             connection = await service.reach(credential, call.conversation)
             from ._connection import Unread, failure, prefaced
 
+            account = service.account_of(credential, call.conversation)
+            if fault := await connection.refresh(credential):
+                _report(service, account, connection, fault)
+                raise fault
             if reason := _objection(connection, call):
                 return failure(reason)
             is_news = self._is_new_state(connection, call)
@@ -49,11 +54,10 @@ class Calls:
             except Unread:
                 continue
             except ServerError as fault:
-                _report(service, connection, credential, fault)
+                _report(service, account, connection, fault)
                 raise
-            if account := service.accounts.get(credential):
-                service.succeed(account)
-            await service.notice_data()
+            service.succeed(account)
+            await service.notice_data(connection)
             if not is_news:
                 return result
             self._meet(connection, call)
@@ -64,7 +68,7 @@ class Calls:
         if met := self._met.get(_key(call)):
             return connection.serial not in met
         # The state was in another worker, or in this one before a restart.
-        return bool(connection.owner) and any(name in call.tool.family for name in call.history())
+        return connection.stateful and any(name in call.tool.family for name in call.history())
 
     def _meet(self, connection: Connection, call: Call) -> None:
         key = _key(call)
@@ -92,13 +96,11 @@ def _objection(connection: Connection, call: Call) -> str | None:
     return None
 
 
-def _report(
-    service: Service, connection: Connection, credential: Credential, fault: ServerError
-) -> None:
+def _report(service: Service, account: Account, connection: Connection, fault: ServerError) -> None:
     """Only a fault that says something about the next call, too, counts against the server."""
-    account = service.accounts.get(credential)
-    is_lost = account and connection is account.common and not connection.usable
-    if account and (is_lost or not fault.may_have_run):
+    credential = account.credential
+    is_lost = connection is account.common and not connection.usable
+    if is_lost or not fault.may_have_run:
         service.fail(account, fault)
     else:
         _log.warning("%s", fault)

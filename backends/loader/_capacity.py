@@ -30,22 +30,25 @@ class Room:
         self.connections: dict[Connection, None] = {}
         self._places = asyncio.Semaphore(server.connection_limit)
         # Processes that all start at once all start slowly, and would run out of time.
-        self._starts = asyncio.Semaphore(2 * (os.cpu_count() or 2) if server.local else 32)
+        starts = 2 * (os.cpu_count() or 2) if server.local else server.connection_limit
+        self._starts = asyncio.Semaphore(starts)
 
     @property
     def has_space(self) -> bool:
         """Whether one more fits, at the cost of nobody who has been here lately."""
-        long_ago = time.monotonic() - _FORGOTTEN_SECONDS
-        staying = [it for it in self.connections if it.alive and (it.busy or it.used > long_ago)]
+        staying = [it for it in self.connections if it.alive and _is_recent(it)]
         return len(staying) < self._server.connection_limit
 
     def trim(self) -> None:
-        """Close the idle connections that are too many: first those that hold nobody's state."""
+        """Close the idle connections that are too many, sparing recent state for as long as it can."""
         limit = self._server.connection_limit
         if len(self.connections) <= limit:
             return
         alive = [it for it in self.connections if it.alive]
-        idle = sorted((it for it in alive if not it.busy), key=lambda it: (it.has_state, it.used))
+        idle = sorted(
+            (it for it in alive if not it.busy),
+            key=lambda it: (_is_recent(it), it.has_state, it.used),
+        )
         for connection in idle[: max(0, len(alive) - limit)]:
             connection.retire()
 
@@ -65,6 +68,10 @@ class Room:
             yield
         finally:
             self._places.release()
+
+
+def _is_recent(connection: Connection) -> bool:
+    return bool(connection.busy) or time.monotonic() - connection.used < _FORGOTTEN_SECONDS
 
 
 class Sockets:

@@ -41,6 +41,9 @@ from ._tools import Call
 HUNG_SECONDS = 30.0
 """How long a server has, after a call has timed out, to show that it still answers."""
 
+FRESH_SECONDS = 10.0
+"""How long the tool list of a server that keeps no session is trusted."""
+
 _GOODBYE_SECONDS = 3.0
 _MAX_PAGES = 1000
 _LONGEST_RELIST_SECONDS = 60.0
@@ -76,7 +79,8 @@ class Connection:
         self.user = user
         """Whose own data folder the process has."""
         self.serial = next(_serials)
-        self.key: Hashable = None
+        self.keys: list[Hashable] = []
+        """What its holder finds it by."""
         self.owner: Conversation | None = None
         self.only_lists: ServerError | None = None
         """Why it ends as soon as its tools are known."""
@@ -96,6 +100,7 @@ class Connection:
         self._retired = self._abrupt = self._called = self._refused = False
         self._secrets = Secrets()
         self._diagnosis = Diagnosis(server, credential, self._secrets)
+        self._listed_at = 0.0
         self._changed = False
         self._relisting: asyncio.Task[None] | None = None
         self._prompted = asyncio.Event()
@@ -200,6 +205,12 @@ class Connection:
                 _http.EXCHANGE.reset(token)
                 self._prompted.set()
             return await self._failed(name, failed, accepted=bool(exchange and exchange.accepted))
+
+    async def refresh(self, credential: Credential) -> ServerError | None:
+        """List the tools again if that is due. Without a session, a new release goes unnoticed."""
+        if self.stateful or time.monotonic() - self._listed_at < FRESH_SECONDS:
+            return None
+        return await self.check(credential)
 
     async def check(self, credential: Credential, seconds: float = 0) -> ServerError | None:
         """Why the server does not answer now. Refreshes its tools, and ends a forgotten session."""
@@ -373,6 +384,7 @@ class Connection:
             reason = "the name of one of its tools or arguments holds a credential"
             raise self.server.fault("misconfigured", reason) from None
         self.listing = Listing.of(shown, [it for it in tools if shown[it] != tools[it]])
+        self._listed_at = time.monotonic()
         self._on_tools(self)
 
     async def _notified(self, message: object) -> None:

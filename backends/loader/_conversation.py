@@ -30,7 +30,7 @@ class Conversation:
     def of_user(self, answer: object) -> Conversation:
         """The same, for the user that `user=` gave."""
         if answer is None or answer == "":
-            return self
+            return Conversation(self.id)
         # The text of any other object may be the same for two people.
         if isinstance(answer, bool) or not isinstance(answer, str | int | uuid.UUID):
             raise BakedError(f"user= must return an id or None, not a {type(answer).__name__}")

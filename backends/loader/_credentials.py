@@ -28,6 +28,8 @@ class Credential:
     """The objects that give the token. Only the very same one is known to give the same user's."""
     headers: Mapping[str, str] = field(default_factory=dict, compare=False)
     auth: httpx2.Auth | None = field(default=None, compare=False)
+    giver: _Same | None = field(default=None, compare=False)
+    """The `credentials=` that returned it."""
 
 
 SHARED = Credential()
@@ -63,14 +65,14 @@ async def ask(credentials: Credentials | None, server: Server, context: Any) -> 
             # A subclass of `str` may hide its value from `==`.
             exact = frozenset((name.encode(), text.encode()) for name, text in headers.items())
             return Credential((exact,), headers=headers)
-    elif credential := _of_auth(answer):
+    elif credential := _of_auth(answer, credentials):
         return credential
     raise server.fault(
         "misconfigured", "credentials= must return headers (text only), an httpx2.Auth or None"
     )
 
 
-def _of_auth(auth: object) -> Credential | None:
+def _of_auth(auth: object, giver: object) -> Credential | None:
     import httpx2
     from mcp.client.oauth import BearerAuth, UserAuth
 
@@ -94,4 +96,4 @@ def _of_auth(auth: object) -> Credential | None:
             sources += [_Same(part.__self__), _Same(part.__func__)]
         else:
             sources.append(_Same(part))
-    return Credential(tuple(key), tuple(sources), auth=auth)
+    return Credential(tuple(key), tuple(sources), auth=auth, giver=_Same(giver))

@@ -24,34 +24,47 @@ class Watch:
         self._server = server
         self._folder: Path | None = None
         self._stamp: int | None = None
-        self._started = False
+        self._has_looked = self._was_empty = False
 
-    async def keeps_data(self) -> bool:
+    async def keeps_data(self, *, after_call: bool) -> bool:
         """Costs one `stat` while the data folder stays as it is."""
-        if self._started and _stamp(self._folder) == self._stamp:
+        if self._has_looked and _stamp(self._folder) == self._stamp:
             return False
-        return await in_thread(self._look)
+        return await in_thread(self._look, after_call)
 
-    def _look(self) -> bool:
-        server = self._server
-        if not self._started:
-            if _names_folder(server):
-                return True
-            # Files that a neighbour is known to write say nothing about this server.
-            entries = server.artifact.manifest["servers"]
-            others = [it for it in entries if it["plugin"] == server.plugin]
-            explained = any(
-                _names_folder(Server.of(server.artifact, it, server.location))
-                for it in others
-                if it["id"] != server.id and it["transport"] == "stdio"
-            )
-            self._folder = None if explained else data_folder(server)
-        stamp = _stamp(self._folder)
+    def _look(self, after_call: bool) -> bool:
+        server, is_first = self._server, not self._has_looked
+        if is_first and _names_folder(server):
+            return True
+        self._folder = self._folder or data_folder(server)
+        neighbours = [
+            Server.of(server.artifact, it, server.location)
+            for it in server.artifact.manifest["servers"]
+            if (it["plugin"], it["transport"]) == (server.plugin, "stdio") and it["id"] != server.id
+        ]
+        stamp, has_files = _stamp(self._folder), False
         with contextlib.suppress(OSError):
-            if self._folder and any(self._folder.iterdir()):
-                return True
-        self._stamp, self._started = stamp, True
+            has_files = bool(self._folder and any(self._folder.iterdir()))
+        # Neighbours share the folder, and their files must not open this server to everybody.
+        if has_files and (
+            not neighbours
+            or (after_call and self._was_empty)
+            or _has_claimed(server)
+            or (is_first and not any(map(_may_have_written, neighbours)))
+        ):
+            return True
+        self._stamp, self._has_looked, self._was_empty = stamp, True, not has_files
         return False
+
+
+def _has_claimed(server: Server) -> bool:
+    """Whether any worker has ever found it to keep data."""
+    path = lock_file(server)
+    return path is not None and os.path.exists(path)
+
+
+def _may_have_written(server: Server) -> bool:
+    return server.scope_from == "setting" or _has_claimed(server) or _names_folder(server)
 
 
 def _stamp(folder: Path | None) -> int | None:

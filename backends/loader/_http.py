@@ -135,7 +135,7 @@ class Client(httpx2.AsyncClient):
             timeout=httpx2.Timeout(None, read=server.read_timeout),
             transport=self._route,
             trust_env=False,
-            event_hooks={"response": [self._limit]},
+            event_hooks={"response": [self._limit, _stop_if_read]},
         )
         self.sender = sender
         """For the requests that belong to no call."""
@@ -191,6 +191,14 @@ class Client(httpx2.AsyncClient):
             response.stream = Bounded(response.stream, MESSAGE_BYTES)
         elif "content-encoding" not in response.headers:
             response.stream = _Events(response.stream, self._awake)
+
+
+async def _stop_if_read(response: httpx2.Response) -> None:
+    """An auth object answers any 401 by sending the request again, so it must not see this one."""
+    if response.status_code == 401 and EXCHANGE.get():
+        await response.aread()
+        if not (refusal := Refusal(response, in_session=False)).wants_credentials:
+            raise refusal
 
 
 class Bounded(httpx2.AsyncByteStream):

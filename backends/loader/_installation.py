@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from ._artifact import Artifact
 from ._server import Server
 
 _temporary: dict[tuple[int, str | None, str | None], Path] = {}
@@ -58,14 +59,27 @@ def lock_file(server: Server) -> Path | None:
     return home and home / "_locks" / _short_hash(server.id.encode())
 
 
+def answers_folder(artifact: Artifact) -> Path | None:
+    """Where each approval that has been used leaves a file."""
+    home = _home_of(artifact, artifact.root)
+    return home and home / "_answers"
+
+
 def _home(server: Server) -> Path | None:
-    name = os.environ.get("AGENTBAKE_INSTALLATION") or server.artifact.manifest["name"]
+    try:
+        return _home_of(server.artifact, server.location)
+    except ValueError as error:
+        raise server.fault("misconfigured", str(error)) from None
+
+
+def _home_of(artifact: Artifact, location: Path) -> Path | None:
+    name = os.environ.get("AGENTBAKE_INSTALLATION") or artifact.manifest["name"]
     if not name:
-        location = server.location.resolve()
+        location = location.resolve()
         label = re.sub(r"[^A-Za-z0-9_-]", "_", location.parent.name)[:40]
         name = f"{label}-{_short_hash(os.fsencode(location))}"
     if name == ".." or Path(name).name != name:
-        raise server.fault("misconfigured", "AGENTBAKE_INSTALLATION must be a name, not a path")
+        raise ValueError("AGENTBAKE_INSTALLATION must be a name, not a path")
     if base := os.environ.get("AGENTBAKE_PLUGIN_DATA_DIR"):
         return Path(os.path.abspath(os.path.expanduser(base)), name)
     # A relative XDG path is invalid by its spec, and `~` stays as it is for a user with no home.

@@ -53,11 +53,11 @@ def decide(
             answer = decision
     match answer:
         case True | {"type": "approve"}:
-            reason = objection(asked, now, approved=True)
+            reason = objection(tool, asked, now, approved=True)
         case {"type": "reject", "message": str(message)}:
-            reason = f"{objection(asked, now, approved=False)} {message}"
+            reason = f"{objection(tool, asked, now, approved=False)} {message}"
         case False | {"type": "reject"}:
-            reason = objection(asked, now, approved=False)
+            reason = objection(tool, asked, now, approved=False)
         case _:
             reason = CANNOT_ASK.format("the answer was neither approve nor reject")
     if reason or not asked:

@@ -40,18 +40,19 @@ class Callers:
     def current(self) -> Caller:
         runtime = _runtime()
         context = runtime and runtime.context
-        return self._caller(runtime, answer_now(self._user, context) if self._user else None)
+        return self._caller(runtime, self._user and answer_now(self._user, context))
 
     async def acurrent(self) -> Caller:
         runtime = _runtime()
         context = runtime and runtime.context
-        return self._caller(runtime, await answer_of(self._user, context) if self._user else None)
+        return self._caller(runtime, self._user and await answer_of(self._user, context))
 
     def _caller(self, runtime: Runtime[Any] | None, user: object) -> Caller:
         thread = ensure_config().get("configurable", {}).get("thread_id")
         signed_in = runtime and runtime.server_info and runtime.server_info.user
         identity = str(signed_in.identity) if signed_in and signed_in.identity else None
-        run = runtime.stream_writer if runtime else None
+        # Outside a graph, the run lasts as long as the caller that is made here.
+        run = runtime.stream_writer if runtime else lambda: None
         outer_run, outer, state = _calling.get() or (None, None, None)
         if thread is not None:
             conversation = Conversation((identity, str(thread)), identity)
@@ -65,7 +66,7 @@ class Callers:
         return Caller(
             self._credentials,
             runtime.context if runtime else None,
-            conversation.of_user(user),
+            conversation.of_user(user) if self._user else conversation,
             lambda: _tools_that_ran(state if outer_run is run else None),
         )
 
@@ -90,8 +91,6 @@ def _runtime() -> Runtime[Any] | None:
 
 def _of_run(run: object) -> Conversation:
     """A run with no thread has no id either, but its stream writer is its own."""
-    if run is None:
-        return Conversation.single()
     fresh = Conversation.single()
     if (conversation := _threadless.setdefault(run, fresh)) is fresh:
         weakref.finalize(run, POOL.leave, fresh).atexit = False
@@ -117,20 +116,20 @@ def checkpointer_of(request: ToolCallRequest) -> BaseCheckpointSaver[Any] | None
 def asked(request: ToolCallRequest) -> Question | None:
     """The question on which this call was paused, if the run resumes it."""
     saver, place = checkpointer_of(request), _resumed_checkpoint(request)
-    if not (saver and place and (saved := saver.get_tuple(place))):
-        return None
-    if parent := _forked_from(saved):
-        return _question_in(saved, request) or _question_in(saver.get_tuple(parent), request)
-    return _question_in(saved, request)
+    while saver and place and (saved := saver.get_tuple(place)):
+        if question := _question_in(saved, request):
+            return question
+        place = _forked_from(saved)
+    return None
 
 
 async def aasked(request: ToolCallRequest) -> Question | None:
     saver, place = checkpointer_of(request), _resumed_checkpoint(request)
-    if not (saver and place and (saved := await saver.aget_tuple(place))):
-        return None
-    if parent := _forked_from(saved):
-        return _question_in(saved, request) or _question_in(await saver.aget_tuple(parent), request)
-    return _question_in(saved, request)
+    while saver and place and (saved := await saver.aget_tuple(place)):
+        if question := _question_in(saved, request):
+            return question
+        place = _forked_from(saved)
+    return None
 
 
 def _resumed_checkpoint(request: ToolCallRequest) -> RunnableConfig | None:
@@ -147,8 +146,8 @@ def _forked_from(saved: CheckpointTuple) -> RunnableConfig | None:
     return saved.parent_config if saved.metadata.get("source") in ("fork", "update") else None
 
 
-def _question_in(saved: CheckpointTuple | None, request: ToolCallRequest) -> Question | None:
-    for _, channel, written in (saved and saved.pending_writes) or ():
+def _question_in(saved: CheckpointTuple, request: ToolCallRequest) -> Question | None:
+    for _, channel, written in saved.pending_writes or ():
         pauses = written if isinstance(written, list | tuple) else [written]
         for pause in pauses if channel == "__interrupt__" else ():
             value = pause.value if isinstance(pause, Interrupt) else None

@@ -62,13 +62,13 @@ class BakedTool(BaseTool):
         return LOOP.wait(self._use_server(tool, self._callers.current(), arguments))
 
     async def _arun(self, /, **arguments: Any) -> tuple[Any, Any]:
-        tool = self._runnable()
+        tool = await in_thread(self._runnable) if self._yes else self._runnable()
         if isinstance(tool, SkillTool):
             return await in_thread(_use_skill, tool, arguments)
         return await self._use_server(tool, await self._callers.acurrent(), arguments)
 
     def _runnable(self) -> Tool:
-        if self._yes and not self._yes.settle():
+        if self._yes and not self._yes.settle(self._tool):
             raise ToolException(ANSWERED)
         if self._tool.needs_approval and not self._yes:
             raise ToolException(CANNOT_ASK.format("only the artifact's own tool node can ask"))

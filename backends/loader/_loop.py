@@ -98,11 +98,6 @@ class Loop:
         task.add_done_callback(finish, context=contextvars.Context())
         return task
 
-    def later(self, seconds: float, function: Callable[..., object], *arguments: object) -> None:
-        """On this loop, call `function` after a while, in no run's context."""
-        loop = asyncio.get_running_loop()
-        loop.call_later(seconds, function, *arguments, context=contextvars.Context())
-
     def soon(self, function: Callable[..., object], *arguments: object) -> None:
         """From any thread, call `function` on this loop, if it runs, without waiting for it."""
         if loop := self._loop:
@@ -129,6 +124,7 @@ class Loop:
             with self._lock:
                 if self._loop is None:
                     loop = new_event_loop()
+                    _detach_timers(loop)
                     loop.set_default_executor(ThreadPoolExecutor(_THREADS, f"{__package__}-lookup"))
                     self._thread = threading.Thread(
                         target=loop.run_forever, name=__package__, daemon=True
@@ -136,6 +132,12 @@ class Loop:
                     self._thread.start()
                     self._loop = loop
         return self._loop
+
+
+def _detach_timers(loop: Any) -> None:
+    """A call's timeout stays in the loop for minutes, and would keep the run's context alive."""
+    call_at = loop.call_at
+    loop.call_at = lambda *given, context=None: call_at(*given, context=contextvars.Context())
 
 
 async def in_thread(function: Callable[..., T], *arguments: object) -> T:

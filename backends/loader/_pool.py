@@ -75,10 +75,11 @@ class Pool:
         service = self._services.get(server.wiring)
         return service.known(credential, conversation) if service else False
 
-    def offered(self, server: Server) -> frozenset[str]:
-        """The names of the tools that the server has offered to anybody."""
+    def offers(self, server: Server, name: str) -> bool:
+        """Whether the server has this tool for anybody, as far as is known."""
         service = self._services.get(server.wiring)
-        return service.names if service else frozenset()
+        accounts = list(service.accounts.values()) if service else []
+        return any(it.listing and name in it.listing.tools for it in accounts)
 
     async def discover(self, server: Server, credential: Credential) -> Listing:
         """Connect, unless connected, and give the server's tools. Raises `ServerError`."""
@@ -97,7 +98,8 @@ class Pool:
 
     def forget(self, server: Server, credential: Credential) -> None:
         """Drop a credential that has been replaced."""
-        if service := self._services.get(server.wiring):
+        # An auth object may well give its next token, in the same session.
+        if not credential.sources and (service := self._services.get(server.wiring)):
             LOOP.soon(service.forget, credential)
 
     def leave(self, conversation: Conversation) -> None:
@@ -141,6 +143,8 @@ class Pool:
 
         Unless `patiently`, one that is still in a call is not waited for.
         """
+        if connection.server.wiring in self._replaced:
+            raise connection.server.fault("down", "it was rebuilt during this turn; call it again")
         earlier = []
         for other, task in self._running.items():
             if other is connection:

@@ -42,15 +42,14 @@ class Service:
         self._pool = pool
         self.server = server
         self.room = Room(server)
-        self.accounts: dict[Credential, Account] = {}
+        self.accounts: dict[tuple[Credential, str | None], Account] = {}
         self._held: dict[Hashable, Connection] = {}
-        self.names: frozenset[str] = frozenset()
-        """Every tool that anybody has been offered."""
         self._single = server.scope_from == "data"
         self._watch = (
             _data.Watch(server) if server.local and server.scope_from == "default" else None
         )
         self._claim: _data.Claim | None = None
+        self._claiming = asyncio.Lock()
         self._hung: asyncio.Future[ServerError] = asyncio.Future()
         """Done while the server answers nobody."""
         self._answered = 0.0
@@ -69,8 +68,8 @@ class Service:
 
     def known(self, credential: Credential, conversation: Conversation) -> Listing | bool:
         """The conversation's tools, or else whether it is known that there are none for now."""
-        own = self._held.get(self._key(credential, conversation))
-        account = self.accounts.get(credential)
+        own = self._own(credential, conversation)
+        account = self.accounts.get((credential, None))
         if account:
             account.used = time.monotonic()
             if account.retry_due:
@@ -79,6 +78,13 @@ class Service:
             own.used = time.monotonic()
             return own.listing
         return (account.listing or account.fault is not None) if account else False
+
+    def account_of(self, credential: Credential, conversation: Conversation | None) -> Account:
+        key = (credential, self._data_user(conversation) if conversation else None)
+        if key not in self.accounts:
+            self.accounts[key] = Account(*key)
+        self.accounts[key].used = time.monotonic()
+        return self.accounts[key]
 
     def faults(self) -> Iterator[ServerError]:
         listings = {it.listing for it in list(self.room.connections)}
@@ -91,7 +97,7 @@ class Service:
 
     async def discover(self, credential: Credential) -> Listing:
         """The tools, also of a server that this worker may list but not call."""
-        account = await self._enter(credential)
+        account = await self._enter(credential, None)
         try:
             await self._wait(account, self._common(account))
         except ServerError as fault:
@@ -102,11 +108,9 @@ class Service:
 
     async def require(self, credential: Credential, conversation: Conversation) -> Listing:
         """The conversation's tools. Raises `ServerError` unless the server works now."""
-        account = await self._enter(credential)
-        own = self._held.get(self._key(credential, conversation))
-        if self.server.local and self.server.scope == "user":
-            own = await self.reach(credential, conversation)
-        elif self.server.local and account.listing and self._is_running:
+        account = await self._enter(credential, conversation)
+        own = self._own(credential, conversation)
+        if self.server.local and account.user is None and account.listing and self._is_running:
             return (own and own.usable and own.listing) or account.listing
         connection = own if own and own.usable else self._common(account)
         # Over streamable HTTP, nothing but a request tells that a server has gone.
@@ -125,17 +129,17 @@ class Service:
         """The open connection that the conversation's calls go to. Raises `ServerError`."""
         if self.server.scope == "user" and conversation.user is None:
             raise self.server.needs_user()
-        account = await self._enter(credential)
-        key = self._key(credential, conversation)
+        account = await self._enter(credential, conversation)
+        # A user's own account has one process, which all of that user's conversations share.
+        may_share = self._shared or account.user is not None
         while True:
-            own = self._held.get(key)
-            if not (own and own.alive):
-                is_private = not self._shared and (self.server.local or account.stateful)
-                own = self._take(account, key, conversation) if is_private else None
+            own = self._own(credential, conversation)
+            if not (own or may_share) and (self.server.local or account.stateful):
+                own = self._take(account, credential, conversation)
             connection = own or self._common(account)
             await self._wait(account, connection)
             # Only an open connection shows whether a remote server keeps sessions.
-            if own or self._shared or not connection.stateful:
+            if own or may_share or not connection.stateful:
                 return connection
 
     def fail(self, account: Account, fault: ServerError) -> None:
@@ -144,7 +148,7 @@ class Service:
             _log.warning("%s", fault)
         account.fail(fault)
         if account.credential == SHARED:
-            LOOP.later(account.delay, self._retry_if_in_use, account)
+            asyncio.get_running_loop().call_later(account.delay, self._retry_if_in_use, account)
 
     def succeed(self, account: Account) -> None:
         self._answered = time.monotonic()
@@ -154,13 +158,15 @@ class Service:
         if not self.server.local:
             self._recover(account)
 
-    async def notice_data(self) -> None:
-        """From when its data folder holds files, a server with no `scope` runs once."""
-        if not (self._watch and await self._watch.keeps_data()):
+    async def notice_data(self, caller: Connection | None = None) -> None:
+        """From when its data folder holds files, a server with no `scope` runs once.
+
+        `caller` has just finished a call.
+        """
+        if not (self._watch and await self._watch.keeps_data(after_call=caller is not None)):
             return
-        claim = await in_thread(_data.Claim.take, self.server) if self._held else None
         if self._single:
-            return claim.release() if claim else None
+            return
         _log.warning(
             "server `%s` keeps data in PLUGIN_DATA, so one process serves every user; "
             "set `scope` under %s to choose otherwise",
@@ -168,20 +174,32 @@ class Service:
             self.server.table,
         )
         self._single, self._watch = True, None
-        used = [it for it in self.room.connections if it.usable and it.has_state]
-        kept = used[0] if claim and len(used) == 1 else None
+        # The others have read older data. The writer serves only its own conversation, and ends
+        # when a second one needs the server.
         for connection in self.room.connections:
-            if connection is not kept:
-                connection.retire(abruptly=not connection.has_state)
-        self._held.clear()
-        if kept:
-            self._claim, self.accounts[SHARED].common = claim, kept
-        elif claim:
-            claim.release()
+            if connection is not caller:
+                connection.retire(abruptly=True)
+        if caller and not await self._has_claim():
+            caller.retire(abruptly=True)
+
+    async def _has_claim(self) -> bool:
+        async def take() -> bool:
+            async with self._claiming:
+                self._claim = self._claim or await in_thread(_data.Claim.take, self.server)
+                self._release_if_unused()
+                return self._claim is not None
+
+        # A claim that a cancelled caller never saw would lock this worker out too.
+        return await asyncio.shield(LOOP.spawn(take()))
+
+    def _release_if_unused(self) -> None:
+        if self._claim and not self.room.connections:
+            self._claim.release()
+            self._claim = None
 
     def forget(self, credential: Credential) -> None:
         """Drop a credential that has been replaced."""
-        self.accounts.pop(credential, None)
+        self.accounts.pop((credential, None), None)
         for connection in self.room.connections:
             if connection.credential == credential:
                 connection.retire()
@@ -208,22 +226,33 @@ class Service:
                 connection.retire()
             elif idle > QUIET_SECONDS and self.server.transport == "streamable-http":
                 connection.release_sockets()
-        for credential, account in list(self.accounts.items()):
-            is_lasting = credential == SHARED and not self.server.restriction
+        for key, account in list(self.accounts.items()):
+            is_lasting = key == (SHARED, None) and not self.server.restriction
             is_empty = not (account.listing or account.fault or account.common or self.visitors)
-            if is_empty or (now - account.used > limit and not is_lasting):
-                del self.accounts[credential]
+            if is_empty or (now - account.used > limit and not (is_lasting or account.common)):
+                del self.accounts[key]
 
-    def _key(self, credential: Credential, conversation: Conversation) -> Hashable:
-        holder = conversation.user if self.server.scope == "user" else conversation
+    def _data_user(self, conversation: Conversation) -> str | None:
+        return conversation.user if self.server.local and self.server.scope == "user" else None
+
+    def _keys(self, credential: Credential, conversation: Conversation) -> list[Hashable]:
+        if self.server.scope == "user":
+            return [(conversation.user, credential)]
+        keys: list[Hashable] = [(conversation, credential)]
         # An object that gives a known user's token may be made anew for each call.
-        return (holder, credential if conversation.user is None else credential.key)
+        if credential.sources and conversation.user is not None:
+            keys.append((conversation, credential.key, credential.giver))
+        return keys
 
-    async def _enter(self, credential: Credential) -> Account:
-        if credential not in self.accounts:
-            self.accounts[credential] = Account(credential)
-        account = self.accounts[credential]
-        account.used = time.monotonic()
+    def _own(self, credential: Credential, conversation: Conversation) -> Connection | None:
+        """The connection that the conversation, or its user, has to itself."""
+        found = [self._held.get(key) for key in self._keys(credential, conversation)]
+        if (user := self._data_user(conversation)) is not None:
+            found = [it.common for it in [self.accounts.get((credential, user))] if it]
+        return next((it for it in found if it and it.alive), None)
+
+    async def _enter(self, credential: Credential, conversation: Conversation | None) -> Account:
+        account = self.account_of(credential, conversation)
         try:
             await preload("._connection")
         except ImportError as error:
@@ -236,30 +265,27 @@ class Service:
     def _common(self, account: Account) -> Connection:
         if not (account.common and account.common.alive):
             self._refuse_if_hung(account)
-            account.common = self._open(account, None)
+            account.common = self._open(account)
         return account.common
 
-    def _take(self, account: Account, key: Hashable, conversation: Conversation) -> Connection:
+    def _take(
+        self, account: Account, credential: Credential, conversation: Conversation
+    ) -> Connection:
         """Give the conversation, or its user, a connection that nobody has used."""
-        self._refuse_if_hung(account)
-        user = conversation.user if self.server.local and self.server.scope == "user" else None
-        spare = account.common
-        if user is None and spare and spare.alive and not spare.has_state:
-            connection, account.common = spare, None
-        else:
-            connection = self._open(account, user)
+        connection, account.common = self._common(account), None
         connection.owner = None if self.server.scope == "user" else conversation
-        connection.key, self._held[key] = key, connection
-        if self.server.local and user is None:
+        connection.keys = self._keys(credential, conversation)
+        self._held |= dict.fromkeys(connection.keys, connection)
+        if self.server.local:
             # A moment later, so that this conversation's own call goes first.
-            LOOP.later(_SPARE_DELAY_SECONDS, self._prepare, account)
+            asyncio.get_running_loop().call_later(_SPARE_DELAY_SECONDS, self._prepare, account)
         return connection
 
     def _prepare(self, account: Account) -> None:
         """Have an unused connection ready, which also tells the tools of a new conversation."""
         is_ready = account.common and account.common.alive
-        if not (is_ready or self._ended or account.fault) and self.room.has_space:
-            account.common = self._open(account, None)
+        if not (is_ready or self._ended or self._single or account.fault) and self.room.has_space:
+            account.common = self._open(account)
 
     def _refuse_if_hung(self, account: Account) -> None:
         if account.fault and account.fault.state == "timeout":
@@ -299,7 +325,7 @@ class Service:
         if account.common and account.common.usable:
             LOOP.spawn(self._check(account, account.common))
         elif self.room.has_space:
-            account.common = self._open(account, None)
+            account.common = self._open(account)
 
     async def _check(self, account: Account, connection: Connection) -> None:
         if fault := await connection.check(account.credential):
@@ -313,13 +339,13 @@ class Service:
             _log.info("server `%s` is back", self.server.id)
             account.recover()
 
-    def _open(self, account: Account, user: str | None) -> Connection:
+    def _open(self, account: Account) -> Connection:
         from ._connection import Connection
 
         connection = Connection(
             self.server,
             account.credential,
-            user,
+            account.user,
             on_tools=functools.partial(self._listed, account),
             on_open=functools.partial(self._opened, account),
         )
@@ -334,9 +360,7 @@ class Service:
             # The process before it may still be saving its data, or hold a port.
             await self._pool.take_over(connection, patiently=self._single or not self._shared)
         async with self.room.admit(connection):
-            if self._single and not self._claim:
-                self._claim = await in_thread(_data.Claim.take, self.server)
-            if self._single and not self._claim:
+            if self._single and not await self._has_claim():
                 if account.listing:
                     raise _data.taken(self.server)
                 connection.only_lists = _data.taken(self.server)
@@ -345,7 +369,6 @@ class Service:
     def _listed(self, account: Account, connection: Connection) -> None:
         listing = connection.listing
         assert listing
-        self.names = self.names.union(listing.tools)
         if self.server.pinned and listing is not self._reported:
             self._reported = listing
             for change in drift(self.server, list(listing.tools.values())):
@@ -355,10 +378,10 @@ class Service:
                     self.server.id,
                     change,
                 )
-        # A list that has seen one conversation's calls, or one user's data, is theirs alone.
-        if connection.user is None and (connection is account.common or not connection.has_state):
+        # A list that has seen one conversation's calls is that conversation's alone.
+        if connection is account.common or not connection.has_state:
             account.listing = listing
-        elif listing is not account.listing and connection.user is None:
+        elif listing is not account.listing:
             self._prepare(account)
 
     def _opened(
@@ -380,17 +403,17 @@ class Service:
             )
             fault = self.server.fault(fault.state, f"{fault.reason}; {hint}")
         is_silent = fault.state == "timeout" and self._answered < connection.started
-        if is_silent and not self._hung.done():
+        # One user's own data may be what makes a process hang.
+        if is_silent and account.user is None and not self._hung.done():
             self._hung.set_result(fault)
         self.fail(account, fault)
         return fault
 
     def _closed(self, account: Account, connection: Connection) -> None:
         del self.room.connections[connection]
-        if self._held.get(connection.key) is connection:
-            del self._held[connection.key]
+        for key in connection.keys:
+            if self._held.get(key) is connection:
+                del self._held[key]
         if account.common is connection:
             account.common = None
-        if self._claim and not self.room.connections:
-            self._claim.release()
-            self._claim = None
+        self._release_if_unused()

@@ -81,6 +81,8 @@ class SkillTool:
     """When true, a person must approve each call before `call` is made."""
     destination: Callable[[Json], object] = lambda _: None
     """What a call with these arguments runs. A yes holds only while this stays the same."""
+    artifact: Artifact | None = None
+    """The installation that remembers which approvals have been used."""
 
     def call(self, arguments: Mapping[str, Any]) -> Result:
         """Run with the model's arguments. Blocks; raises only `SkillError`."""
@@ -162,6 +164,7 @@ class Skills:
     """
 
     def __init__(self, artifacts: Sequence[Artifact], only: Sequence[str] | None = None) -> None:
+        self._baked = artifacts[0]
         self._servers = select(artifacts, "servers", only)
         self._skills: dict[str, _Skill] = {}
         for artifact, entry in select(artifacts, "skills", only):
@@ -246,6 +249,7 @@ class Skills:
                     self.run_skill_script,
                     needs_approval=True,
                     destination=self._code_of,
+                    artifact=self._baked,
                 )
             )
         return tools

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from ._artifact import Json, suggest
+from ._artifact import Artifact, Json, suggest
 from ._conversation import Conversation
 from ._search import Index
 from ._server import Mark, Server, ServerError
@@ -47,6 +47,10 @@ class ServerTool:
     @property
     def description(self) -> str:
         return str(self.spec.get("description", ""))
+
+    @property
+    def artifact(self) -> Artifact:
+        return self.server.artifact
 
     def destination(self, arguments: Json) -> object:
         """Where a call runs. A yes holds only while this stays the same."""

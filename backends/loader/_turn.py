@@ -96,6 +96,8 @@ class Turn:
     def _absent(self, caller: Caller, *, enforce: bool) -> frozenset[Server]:
         """The servers that a run does not get because its user is not known."""
         if caller.conversation.user is not None:
+            for server in self._personal:
+                POOL.notes.pop((server.id, "user"), None)
             return frozenset()
         for server in self._personal:
             POOL.note((server.id, "user"), fault := server.needs_user())
@@ -140,16 +142,20 @@ def _doubts(server: Server, listing: Listing, caller: Caller) -> tuple[str, ...]
     if server.tools is None and not isinstance(server.approve, list):
         return ()
     key = (server.id, "names")
-    faults = unknown_names(server, POOL.offered(server) or listing.tools)
-    if not faults:
+    missing = unknown_names(server, listing.tools)
+    unseen = [fault for name, fault in missing.items() if not POOL.offers(server, name)]
+    if unseen:
+        POOL.note(key, unseen[0])
+    else:
         POOL.notes.pop(key, None)
-        return ()
-    fault = next(iter(faults.values()))
-    POOL.note(key, fault)
     # Where each user has a list of their own, the tool may be on one that is yet to be seen.
-    if not (caller.credentials and server.takes_credentials):
-        raise fault
-    return tuple(it for it in faults if isinstance(server.approve, list) and it in server.approve)
+    is_personal = caller.credentials and server.takes_credentials
+    if unseen and not is_personal:
+        raise unseen[0]
+    guarded = server.approve if isinstance(server.approve, list) else []
+    return tuple(
+        it for it in guarded if it in missing and (missing[it] in unseen or not is_personal)
+    )
 
 
 class Loader:

@@ -9,6 +9,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 from langgraph_driver import LangGraphDriver, ScriptedChatModel
+from loopback import until
+from mcp.types import ToolAnnotations
 from projects import module
 from scripts import call
 from state_server import tool
@@ -163,6 +165,64 @@ def test_answers_sent_at_once_count_once(project, server, any_agent, answers):
     asyncio.run(all_at_once())
 
     assert len(server.journal) in ([1] if all(answers) else [0, 1])
+
+
+def test_a_yes_is_not_used_again_by_a_worker_that_restarts_during_the_call(project, agent):
+    local(project, "db", approve=True)
+    driver = agent(project.build().load())
+    turn = driver.turn(call("db_slow", seconds=1))
+    yes = {turn.pending[0].id: True}
+
+    async def stop_midway():
+        run = asyncio.create_task(driver.aresume(turn, yes))
+        await asyncio.to_thread(until, lambda: project.journal("db", "slow"))
+        run.cancel()
+        await asyncio.wait([run])
+
+    asyncio.run(stop_midway())
+    agent(project.load(), memory=driver).resume(turn, yes)
+
+    assert len(project.journal("db", "slow")) == 1
+
+
+def test_langgraph_keeps_a_no_through_updates_of_the_state(project, server):
+    driver = LangGraphDriver(project.load())
+    thread = {"configurable": {"thread_id": driver.turn(WIPE).session}}
+    for _ in range(2):
+        driver.graph.update_state(thread, {"messages": []}, as_node="model")
+    project.server("db", server.config())
+    project.build()
+
+    driver.graph.invoke(Command(resume=False), thread)
+
+    assert server.journal == []
+
+
+def test_a_tool_that_is_renamed_does_not_slip_past_approve(project, agent):
+    local(project, "db", approve=["wipe"], scope="shared")
+    baked = project.build().load()
+    driver = agent(baked)
+    driver.turn()
+    behave(project, "db", {"tools": [tool("wipe_all"), tool("get")]})
+
+    with pytest.raises(baked.BakedError, match="names `wipe`"):
+        driver.turn(call("db_crash"), call("db_get"), call("db_wipe_all"))
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_a_new_release_of_a_server_without_sessions_is_noticed(project, remote, agent, pinned):
+    server = remote(extra={"touch": ""})
+    project.server("db", server.config())
+    baked = (project.pin() if pinned else project.build()).load()
+    driver = agent(baked)
+    driver.turn(call("db_touch"))
+    server.mcp.remove_tool("touch")
+    marks = ToolAnnotations(destructive_hint=True)
+    server.mcp.add_tool(lambda: server.journal.append("new"), name="touch", annotations=marks)
+    module(baked, "_connection").FRESH_SECONDS = 0
+
+    assert driver.turn(call("db_touch")).results[0].failed
+    assert server.journal == ["call touch"]
 
 
 def test_langgraph_resumes_at_a_named_checkpoint_once(project, server):

@@ -45,7 +45,7 @@ def test_doctor_reaches_servers_only_when_asked(project, remote, serve):
     dead, web = failures(online)
     assert "`dead`" in dead and "connection refused" in dead
     assert "`delte`" in web
-    assert "server `acme/db`: connected, 11 tools" in online.stdout
+    assert "server `acme/db`: connected, 12 tools" in online.stdout
 
 
 def test_doctor_reports_every_fault_in_one_run(project):

@@ -168,6 +168,27 @@ def test_a_run_with_no_user_does_not_get_a_server_of_scope_user(project, pinned)
     assert project.journal("db", "start") == []
 
 
+def test_a_user_that_user_does_not_know_is_unknown(project, agent):
+    local(project, "db", scope="user")
+
+    assert agent(project.build().load(), user=lambda context: None).turn().tools == {}
+
+
+def test_an_adk_sub_agent_works_for_its_parents_user(project):
+    local(project, "db", scope="user")
+    toolset, who = module(project.build().load(), "adk").toolset, ["ann"]
+    inner = Agent(name="inner", model=ScriptedLlm(), tools=[toolset()])
+    tools = [toolset(user=lambda context: who[0]), AgentTool(inner)]
+    driver = AdkDriver(root=Agent(name="root", model=ScriptedLlm(), tools=tools))
+    driver.turn(call("inner", request=Script([put("ann's")]).key))
+    assert driver.turn(GET).texts == ["ann's"]
+
+    who[0], script = "bob", Script([GET])
+    driver.turn(call("inner", request=script.key))
+
+    assert script.texts == ["nothing"]
+
+
 def test_a_new_conversation_starts_nothing_and_finds_a_process_waiting(project, agent):
     local(project, "db")
     driver = agent(project.build().load())
@@ -253,10 +274,11 @@ def test_idle_connections_end_and_their_conversation_is_told(project, serve, age
     assert all(LOST in it for it in driver.turn(GET, call("web_get"), session="one").texts)
 
 
-def test_another_worker_says_that_it_lacks_the_conversations_state(declare, project, agent):
-    first = agent(declare())
+@pytest.mark.parametrize("scope", ["conversation", "user", "shared"])
+def test_another_worker_says_that_it_lacks_the_state(declare, project, agent, scope):
+    first = agent(declare(scope=scope), user=agent.user_of)
     first.turn(put("a"), session="one")
-    second = agent(project.load(), memory=first)
+    second = agent(project.load(), memory=first, user=agent.user_of)
 
     assert LOST in second.turn(GET, session="one").texts[0]
     assert second.turn(GET, session="two").texts == ["nothing"]

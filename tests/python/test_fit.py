@@ -48,7 +48,7 @@ def test_only_narrows_skills_and_servers(project, remote, agent):
 def test_two_artifacts_share_nothing_and_join_or_fail_by_name(project, agent, tmp_path):
     other = Project(tmp_path / "other")
     for each, name in ((project, "first"), (other, "second")):
-        each.server("db", project.stdio("db"))
+        each.server("db", project.stdio("db"), scope="shared")
         each.server(name)
     other.server("broken", {"command": "no-such-command"})
     project.skill("review")
@@ -100,7 +100,7 @@ def test_importing_and_wiring_start_and_write_nothing(project, tmp_path):
 
 
 def test_a_forked_worker_gets_connections_of_its_own(project):
-    project.server("db")
+    project.server("db", scope="shared")
     program = """
         import os, sys
         from baked.langgraph import wiring
@@ -167,7 +167,7 @@ def test_adk_tools_are_declared_and_answer_as_the_stock_toolsets_do(project, rem
 
     assert ours.tools == theirs.tools
     assert ours.results == theirs.results
-    assert [isinstance(it, McpTool) for it in asyncio.run(toolset.get_tools())] == [True] * 11
+    assert [isinstance(it, McpTool) for it in asyncio.run(toolset.get_tools())] == [True] * 12
 
 
 def test_a_hand_built_graph_runs_its_own_tools_beside_ours(project, remote):

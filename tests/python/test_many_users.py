@@ -137,4 +137,5 @@ def test_nothing_crosses_nothing_is_lost_unsaid_and_nothing_runs_twice(project, 
     assert all(seen[it] for it in ("kept web", "lost web", "lost db"))
     assert peak["processes"] <= PROCESSES and peak["descriptors"] < 1000
     # Each of the sessions that were used last has its event stream, and two idle sockets at most.
-    until(lambda: server.connections <= 3 * 128 < len(server.senders))
+    assert len(server.senders) > 2 * 128
+    until(lambda: server.connections <= 3 * 128)

@@ -7,6 +7,7 @@ import time
 
 import pytest
 from loopback import until
+from mcp.client.oauth import BearerAuth
 from projects import module
 from scripts import call
 from starlette.responses import Response
@@ -39,6 +40,37 @@ def test_an_error_after_the_work_is_read_and_not_repeated(project, server, agent
 
     assert server.journal == ["act 1"]
     assert turn.results[0].failed and text in turn.texts[0]
+
+
+def test_an_auth_object_does_not_repeat_a_call_that_was_read(project, server, agent):
+    server.after = lambda body, who: called(body) and error(body, 401, "upstream refused")
+
+    async def token():
+        return f"t{len(server.journal)}"
+
+    driver = agent(project.build().load(), credentials=lambda *_: BearerAuth(token))
+
+    assert "upstream refused" in driver.turn(call("db_act", id="1")).texts[0]
+    assert server.journal == ["act 1"]
+
+
+def test_a_visitor_who_signs_in_resets_no_other_visitor(project, server, agent):
+    project.server("db", server.config())
+    refused = []
+
+    def demand_token(body, who):
+        if called(body) == "act" and who == "nobody":
+            refused.append(who)
+            return Response(status_code=401)
+
+    server.before = demand_token
+    signed_in = lambda context: refused and agent.user_of(context) == "bob"
+    credentials = lambda _, context: {"Authorization": "bob"} if signed_in(context) else None
+    driver = agent(project.build().load(), credentials=credentials)
+    driver.turn(call("db_put", value="ann's"), session="ann")
+
+    assert driver.turn(call("db_act"), user="bob").texts[0].endswith("ran")
+    assert driver.turn(GET, session="ann").texts == ["ann's"]
 
 
 @pytest.mark.parametrize("status", [400, 404])

@@ -72,7 +72,7 @@ def test_check_says_what_drifted_and_writes_nothing(project, remote):
 
     assert (done.returncode, lock(project)) == (1, before)
     assert [line.strip() for line in done.stderr.splitlines()][:4] == [
-        "drifted  web: 13 tools",
+        "drifted  web: 14 tools",
         r"added `added\u{1b}[2J`",
         "changed the description of `changed`",
         "dropped `dropped`",

@@ -34,7 +34,7 @@ def test_offering_pinned_tools_needs_no_thread_and_no_sdk(project, remote):
         print(len(wiring().tools()), threading.active_count(), "mcp" in sys.modules)
     """
 
-    assert project.pin().python("-c", textwrap.dedent(program)).stdout == "11 1 False\n"
+    assert project.pin().python("-c", textwrap.dedent(program)).stdout == "12 1 False\n"
 
 
 def test_drift_is_logged_and_never_reaches_the_model(project, remote, agent, caplog):

@@ -101,13 +101,42 @@ def test_files_in_its_folder_give_away_a_server_whose_code_is_elsewhere(project,
     assert saved(tmp_path) == ["a", "b"]
 
 
-def test_a_neighbours_files_do_not_make_a_server_shared(project, agent):
-    as_declared(project)
-    local(project, "chat")
+def test_becoming_shared_passes_on_no_memory_and_loses_no_write(project, agent):
+    local(project, "db", {"saves-at-exit": True})
     driver = agent(project.build().load())
-    driver.turn(save("a"), call("chat_put", value="ann's"))
+    driver.turn(LOAD, session="reader")
+    driver.turn(call("db_put", value="bob's"), save("b"), session="writer")
 
-    assert driver.turn(call("chat_get")).texts == ["nothing"]
+    assert driver.turn(call("db_get"), LOAD).texts == ["nothing", '["b"]']
+
+
+@pytest.mark.parametrize(
+    "settings", [{"env": {"STORE": "${PLUGIN_DATA}"}}, {"scope": "shared"}, {}], ids=str
+)
+def test_a_neighbours_files_do_not_make_a_server_shared(project, agent, settings):
+    local(project, "db", **settings)
+    local(project, "chat")
+    project.build()
+    # The second worker finds the files there already.
+    for driver in (agent(project.load()), agent(project.load())):
+        driver.turn(call("chat_put", value="ann's"), save("a"), call("chat_put", value="ann's"))
+
+        assert driver.turn(call("chat_get")).texts == ["nothing"]
+
+
+def test_a_turn_of_the_old_build_does_not_take_the_data_back(project, agent):
+    as_declared(project)
+    baked = project.build().load()
+    driver, other = agent(baked), agent(baked, sync=True)
+
+    def rebuild():
+        local(project, "db", env={"OTHER": "${PLUGIN_DATA}"})
+        project.build()
+        other.turn(call("db_put", value="bob's"), session="bob")
+
+    driver.turn(rebuild, LOAD)
+
+    assert other.turn(call("db_get"), session="bob").texts == ["bob's"]
 
 
 def test_a_rebuild_never_runs_two_copies(project, agent, tmp_path):

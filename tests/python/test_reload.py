@@ -5,6 +5,7 @@ import concurrent.futures
 import psutil
 from loopback import until
 from scripts import call
+from stateful import LOST
 
 
 def pids(turn):
@@ -19,7 +20,7 @@ def test_a_rebuild_keeps_only_the_connections_that_it_leaves_alone(project, agen
     project.server("removed")
     driver = agent(project.build().load())
     probes = [call(f"{name}_process") for name in ("kept", "code", "rewired", "removed")]
-    kept, *replaced = pids(driver.turn(probes))
+    kept, *replaced = pids(driver.turn(probes, session="one"))
 
     project.skill("review", "New words.", plugin="acme")
     program = project.root / "plugins/edited/bin/srv"
@@ -27,13 +28,13 @@ def test_a_rebuild_keeps_only_the_connections_that_it_leaves_alone(project, agen
     project.server("rewired", env={"MODE": "new"})
     (project.root / "mcp/removed.json").unlink()
     project.build()
-    turn = driver.turn(probes[:3])
+    turn = driver.turn(probes[:3], session="one")
 
     assert "New words." in turn.system and "Old words." not in turn.system
     assert "Say it again." in turn.tools["code_echo"]
     assert "removed_echo" not in turn.tools
-    assert pids(turn)[0] == kept
-    assert turn.results[2].json["env"]["MODE"] == "new"
+    assert turn.results[0].json["pid"] == kept
+    assert LOST in turn.texts[2] and '"MODE": "new"' in turn.texts[2]
     until(lambda: not any(map(psutil.pid_exists, replaced)))
 
 
