@@ -56,7 +56,8 @@ pub(super) fn credentials_within(text: &str) -> impl Iterator<Item = (Range<usiz
 fn assignments(text: &str, reach: Reach) -> Vec<Assignment<'_>> {
     let is_name = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
     let mut found = Vec::new();
-    let mut rest = text;
+    // Where the table ends that a credential's name has opened: `"token": {"default": "…"}`.
+    let (mut rest, mut table_end) = (text, 0);
     while let Some(start) = rest.find(is_name) {
         let name = until(&rest[start..], |c| !is_name(c));
         let before = &text[..place(text, name).start];
@@ -65,7 +66,14 @@ fn assignments(text: &str, reach: Reach) -> Vec<Assignment<'_>> {
         if !name.starts_with('-') && matches!(rest.as_bytes(), [b' ', b'a'..=b'z' | b'A'..=b'Z', ..]) {
             continue;
         }
-        let Some(assigned) = after_sign(name, rest).filter(|_| is_secret_name(name)) else { continue };
+        let is_default = name == "default" && before.len() < table_end;
+        let Some(assigned) = after_sign(name, rest).filter(|_| is_default || is_secret_name(name)) else {
+            continue;
+        };
+        if matches!(reach, Reach::Line) && before.len() >= table_end && assigned.trim_start().starts_with('{')
+        {
+            table_end = place(text, until(assigned, |c| c == '}')).end;
+        }
         let password = connection_password(before, name, rest);
         let Some(value) = password.or_else(|| Some(value(assigned, reach)?.1)) else { continue };
         let is_pwd = name.eq_ignore_ascii_case("pwd");
@@ -225,6 +233,12 @@ mod tests {
             assert_eq!(Vec::from_iter(suspects(&text).map(|range| &text[range])), [secret], "{text}");
             assert!(credentials_within(&text).next().is_some(), "{text}");
         }
+    }
+
+    #[test]
+    fn the_default_of_an_option_that_is_a_credential_is_hidden() {
+        let text = r#"{"token": {"type": "string", "default": "abc" oops}, "zone": {"default": "west"}}"#;
+        assert_eq!(Vec::from_iter(suspects(text).map(|range| &text[range])), ["abc"]);
     }
 
     #[test]
