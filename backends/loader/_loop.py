@@ -7,6 +7,7 @@ import contextlib
 import contextvars
 import importlib
 import inspect
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -44,10 +45,15 @@ class Loop:
     def is_current(self) -> bool:
         return threading.current_thread() is self._thread
 
-    async def run(self, work: Coroutine[Any, Any, T]) -> T:
-        """Await `work` on this loop, from any loop. Cancelling the caller cancels it."""
+    async def run(self, work: Coroutine[Any, Any, T], *, in_context: bool) -> T:
+        """Await `work` on this loop, from any loop. Cancelling the caller cancels it.
+
+        Unless `in_context`, only the caller's trace goes along. A connection keeps the context of
+        its last request, and with it a whole run's history and files.
+        """
+        context = contextvars.copy_context() if in_context else _only_trace()
         if self.is_current():
-            return await work
+            return await asyncio.create_task(work, context=context)
         # Every tool call passes here, and `run_coroutine_threadsafe` takes more turns of both loops.
         caller, loop = asyncio.get_running_loop(), self._start()
         finished = asyncio.Event()
@@ -61,7 +67,7 @@ class Loop:
                 caller.call_soon_threadsafe(finished.set)
 
         def begin() -> None:
-            tasks.append(task := loop.create_task(work))
+            tasks.append(task := loop.create_task(work, context=context))
             self._tasks.add(task)
             task.add_done_callback(finish)
 
@@ -123,7 +129,7 @@ class Loop:
         if self._loop is None:
             with self._lock:
                 if self._loop is None:
-                    loop = new_event_loop()
+                    loop = contextvars.Context().run(new_event_loop)
                     _detach_timers(loop)
                     loop.set_default_executor(ThreadPoolExecutor(_THREADS, f"{__package__}-lookup"))
                     self._thread = threading.Thread(
@@ -132,6 +138,13 @@ class Loop:
                     self._thread.start()
                     self._loop = loop
         return self._loop
+
+
+def _only_trace() -> contextvars.Context:
+    context = contextvars.Context()
+    if tracing := sys.modules.get("opentelemetry.context"):
+        context.run(tracing.attach, tracing.get_current())
+    return context
 
 
 def _detach_timers(loop: Any) -> None:

@@ -83,18 +83,20 @@ class Pool:
 
     async def discover(self, server: Server, credential: Credential) -> Listing:
         """Connect, unless connected, and give the server's tools. Raises `ServerError`."""
-        return await LOOP.run(self._with(server, lambda it: it.discover(credential)))
+        return await self._run(server, credential, lambda it: it.discover(credential))
 
     async def require(
         self, server: Server, conversation: Conversation, credential: Credential
     ) -> Listing:
         """The conversation's tools. Raises `ServerError` unless the server works now."""
-        return await LOOP.run(self._with(server, lambda it: it.require(credential, conversation)))
+        return await self._run(server, credential, lambda it: it.require(credential, conversation))
 
     async def call(self, call: Call, credential: Credential) -> CallToolResult:
         """Raises `ServerError`."""
         server = call.tool.server
-        return await LOOP.run(self._with(server, lambda it: self._calls.make(it, credential, call)))
+        return await self._run(
+            server, credential, lambda it: self._calls.make(it, credential, call)
+        )
 
     def forget(self, server: Server, credential: Credential) -> None:
         """Drop a credential that has been replaced."""
@@ -155,6 +157,12 @@ class Pool:
                 earlier.append(task)
         if earlier:
             await asyncio.wait(earlier)
+
+    async def _run(
+        self, server: Server, credential: Credential, work: Callable[[Service], Awaitable[T]]
+    ) -> T:
+        # The application's own auth object may look in the context for its user.
+        return await LOOP.run(self._with(server, work), in_context=bool(credential.sources))
 
     async def _with(self, server: Server, work: Callable[[Service], Awaitable[T]]) -> T:
         if server.wiring not in self._services:
