@@ -1,4 +1,4 @@
-use agentbake_compiler::fix::{Fixed, fix};
+use agentbake_compiler::driver::fix::{Fixed, fix};
 use agentbake_compiler::{Compilation, Options, Result, compile};
 use agentbake_ir::text::{listed, printable};
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use agentbake_backends::diff::{self, Risk};
-use agentbake_compiler::baked;
+use agentbake_compiler::driver::baked;
 
 use super::{Outcome, Verdict};
 use crate::render;

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use agentbake_compiler::{Mode, Options, baked, build};
+use agentbake_compiler::driver::baked;
+use agentbake_compiler::{Mode, Options, build};
 
 use super::{Outcome, Verdict};
 use crate::python::Python;

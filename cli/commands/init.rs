@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use agentbake_compiler::init::{AGENT, Started, init};
+use agentbake_compiler::driver::init::{AGENT, Started, init};
 use agentbake_compiler::{Options, compile};
 use agentbake_ir::Backend;
 use agentbake_ir::text::printable;

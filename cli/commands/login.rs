@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use agentbake_compiler::pins::Pinning;
-use agentbake_compiler::{During, Error, baked};
+use agentbake_compiler::driver::baked;
+use agentbake_compiler::driver::pin::Pinning;
+use agentbake_compiler::{During, Error};
 use agentbake_ir::text::listed;
 
 use super::{Outcome, Verdict};

@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use agentbake_compiler::pins::{Answer, FILE, Pinning, Standing};
+use agentbake_compiler::driver::pin::{Answer, Pinning, Standing};
+use agentbake_compiler::pins::FILE;
 use agentbake_compiler::{During, Result, is_input, source};
 use agentbake_ir::text::{counted, listed, printable, shortened};
 use indicatif::{ProgressBar, ProgressStyle};

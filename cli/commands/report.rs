@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use agentbake_backends::report;
-use agentbake_compiler::output;
+use agentbake_compiler::driver::output;
 use agentbake_ir::text::printable;
 
 use super::graph::Subject;

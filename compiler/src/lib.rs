@@ -3,20 +3,14 @@
 //! [`compile`] reads a project and reports every fault. [`build`] also writes its artifact.
 //! Neither starts a process nor opens a socket.
 
-pub mod artifact;
-pub mod atomic;
-pub mod baked;
 mod check;
 pub mod config;
+pub mod driver;
 mod error;
 mod findings;
-pub mod fix;
 mod frontend;
-pub mod init;
 pub mod limits;
 mod lint;
-pub mod output;
-pub mod package;
 pub mod paths;
 pub mod pins;
 mod pipeline;
@@ -31,7 +25,8 @@ use std::path::{Path, PathBuf};
 
 use agentbake_ir::{Backend, Diagnostic, Project, secret};
 
-pub use crate::artifact::{Built, Mode};
+pub use crate::driver::artifact::{Built, Mode};
+use crate::driver::{artifact, package};
 pub use crate::error::{During, Error, Result};
 pub use crate::frontend::{Overlay, SOURCE_FOLDERS};
 use crate::pipeline::{Purpose, run};

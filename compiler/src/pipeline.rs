@@ -5,10 +5,11 @@ use std::path::Path;
 use agentbake_ir::{Code, Diagnostic, Project};
 
 use crate::config::Config;
+use crate::driver::{artifact, package};
 use crate::findings::Findings;
 use crate::frontend::{Frontend, Subject, Survey};
 use crate::source::{self, Disk};
-use crate::{Compilation, During, Options, Result, artifact, check, limits, lint, package, pins};
+use crate::{Compilation, During, Options, Result, check, limits, lint, pins};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -63,7 +64,7 @@ pub fn run_configured(folder: &Path, options: &Options, purpose: Purpose) -> Res
         }
     }
     if purpose != Purpose::Fix {
-        crate::fix::withdraw(folder, &mut findings.diagnostics);
+        crate::driver::fix::withdraw(folder, &mut findings.diagnostics);
     }
     let diagnostics;
     (diagnostics, project.skipped) = findings.finish(&config, options.strict);

@@ -1,6 +1,7 @@
 //! What counts as a literal credential in a server, and where it must never show.
 
-use agentbake_compiler::{Options, artifact, compile};
+use agentbake_compiler::driver::artifact;
+use agentbake_compiler::{Options, compile};
 use agentbake_ir::Template;
 use serde_json::{Value, json};
 

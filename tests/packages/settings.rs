@@ -1,6 +1,6 @@
 //! `enable` and `disable`, and the edits of `agentbake.toml` behind them.
 
-use agentbake_compiler::config::edit::Editor;
+use agentbake_compiler::driver::edit::Editor;
 use agentbake_ir::Setting;
 use serde_json::json;
 

@@ -5,7 +5,7 @@ mod report;
 
 use std::path::PathBuf;
 
-use agentbake_compiler::package::{self, Installed, Origin, Source, Workspace};
+use agentbake_compiler::driver::package::{self, Installed, Origin, Source, Workspace};
 use clap::Subcommand;
 
 use self::progress::Bar;

@@ -1,6 +1,6 @@
 //! A bar for a package that takes a while to copy. It shows only on a terminal.
 
-use agentbake_compiler::package::Progress;
+use agentbake_compiler::driver::package::Progress;
 use agentbake_ir::text::printable;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 

@@ -6,8 +6,10 @@ use agentbake_backends::diff;
 use agentbake_backends::manifest::{Manifest, ScopeFrom};
 use agentbake_backends::wiring::Connection;
 use agentbake_compiler::Error;
-use agentbake_compiler::package::attach::Attached;
-use agentbake_compiler::package::{self, Archive, Change, Failure, Installation, Installed, Kind, State};
+use agentbake_compiler::driver::package::attach::Attached;
+use agentbake_compiler::driver::package::{
+    self, Archive, Change, Failure, Installation, Installed, Kind, State,
+};
 use agentbake_ir::text::{counted, printable, shortened};
 use agentbake_ir::{Diagnostic, File, Project};
 use serde_json::{Value, json};

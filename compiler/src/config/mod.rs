@@ -1,6 +1,5 @@
 //! `agentbake.toml`.
 
-pub mod edit;
 pub mod policy;
 pub mod schema;
 

@@ -8,7 +8,8 @@ use agentbake_ir::text::counted;
 use agentbake_ir::{Backend, Code, Diagnostic, Project, Source};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::{artifact, limits, paths, source};
+use crate::driver::artifact;
+use crate::{limits, paths, source};
 
 const FILES: [&str; 3] = [".gitignore", ".gcloudignore", ".ae_ignore"];
 

@@ -1,9 +1,8 @@
 //! Pinned tools: what each server offered when `agentbake pin` last asked it.
 
-mod fingerprint;
-mod lock;
-mod scrub;
-mod update;
+pub(crate) mod fingerprint;
+pub(crate) mod lock;
+pub(crate) mod scrub;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,7 +13,6 @@ use self::fingerprint::fingerprint;
 pub use self::lock::FILE;
 use self::lock::Lock;
 use self::scrub::Scrubber;
-pub use self::update::{Answer, Pinning, Standing};
 use crate::findings::Findings;
 use crate::frontend::{Roster, Survey, credentials};
 use crate::source;
@@ -78,7 +76,7 @@ fn redact(server: &Server, tools: &mut Vec<Tool>, has_credential: bool) -> Optio
 }
 
 /// A server that is only excluded or skipped keeps its pin, which holds again once it is back.
-fn is_gone(rosters: &BTreeMap<Option<String>, Roster>, id: &str) -> bool {
+pub(crate) fn is_gone(rosters: &BTreeMap<Option<String>, Roster>, id: &str) -> bool {
     let (plugin, name) =
         id.split_once('/').map_or((None, id), |(plugin, name)| (Some(plugin.to_owned()), name));
     rosters.get(&plugin).is_none_or(|roster| !roster.partial && !roster.servers.contains(name))

@@ -14,8 +14,9 @@ use walkdir::WalkDir;
 use super::installed::Contents;
 use super::lock::{self, Entry, Lock};
 use super::{Kind, Outcome};
-use crate::config::edit::Editor;
-use crate::{During, Error, atomic, config, platform};
+use crate::driver::atomic;
+use crate::driver::edit::Editor;
+use crate::{During, Error, config, platform};
 
 pub const PLUGINS: &str = "plugins";
 const SCRATCH: &str = ".agentbake-work";

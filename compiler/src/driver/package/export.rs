@@ -10,10 +10,11 @@ use super::pack::{self, Archive, bytes};
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome, portable};
-use crate::config::edit::Editor;
+use crate::driver::artifact;
+use crate::driver::edit::Editor;
 use crate::frontend::identify;
 use crate::syntax::frontmatter;
-use crate::{During, Options, Overlay, artifact, compile, paths, secret};
+use crate::{During, Options, Overlay, compile, paths, secret};
 
 const SCHEMAS: &str = "https://agent-plugins.org/schemas/1.0.0";
 const DESCRIPTION_CHARACTERS: usize = 1024;

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use crate::artifact::resolve;
-use crate::{During, Error, Result, atomic};
+use crate::driver::artifact::resolve;
+use crate::driver::atomic;
+use crate::{During, Error, Result};
 
 /// Refuses `path` unless nothing is lost by writing `kind` ("a report") there. `is_earlier` tells
 /// whether a file is such an output.

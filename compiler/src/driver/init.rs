@@ -7,16 +7,17 @@ use std::path::Path;
 
 use agentbake_ir::Backend;
 
+use crate::driver::artifact;
 use crate::frontend::Subject;
-use crate::{During, Error, Result, SOURCE_FOLDERS, artifact, config, paths, source};
+use crate::{During, Error, Result, SOURCE_FOLDERS, config, paths, source};
 
 pub const AGENT: &str = "agent.py";
 
 /// So that a new project has one of each to copy.
 const SAMPLES: [(&str, &str); 3] = [
-    ("skills/meeting-time/SKILL.md", include_str!("../starter/SKILL.md.in")),
-    ("mcp/clock.py", include_str!("../starter/connection.py.in")),
-    ("servers/clock.py", include_str!("../starter/server.py.in")),
+    ("skills/meeting-time/SKILL.md", include_str!("../../starter/SKILL.md.in")),
+    ("mcp/clock.py", include_str!("../../starter/connection.py.in")),
+    ("servers/clock.py", include_str!("../../starter/server.py.in")),
 ];
 
 #[derive(Default)]
@@ -37,7 +38,7 @@ pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
         )));
     }
     let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
-    let settings = include_str!("../starter/agentbake.toml.in")
+    let settings = include_str!("../../starter/agentbake.toml.in")
         .replace("@NAME@", &unique_name(&artifact::resolve(folder)?))
         .replace("@BACKEND@", backend.name());
     let mut files = vec![(config::FILE, settings)];
@@ -47,13 +48,13 @@ pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
         files.extend(SAMPLES.map(|(path, text)| (path, text.to_owned())));
     }
     let agent = match backend {
-        Backend::Adk => include_str!("../starter/adk.py.in"),
-        Backend::Langgraph => include_str!("../starter/langgraph.py.in"),
+        Backend::Adk => include_str!("../../starter/adk.py.in"),
+        Backend::Langgraph => include_str!("../../starter/langgraph.py.in"),
     };
     let has_agent = [AGENT, "root_agent.yaml", "langgraph.json"].into_iter().find(|name| has(name));
     files.push((has_agent.unwrap_or(AGENT), agent.to_owned()));
     if has_agent.is_none() && backend == Backend::Langgraph {
-        files.push(("langgraph.json", include_str!("../starter/langgraph.json.in").to_owned()));
+        files.push(("langgraph.json", include_str!("../../starter/langgraph.json.in").to_owned()));
     }
     if !has("pyproject.toml") {
         files.push(("requirements.txt", requirements(backend)));
@@ -82,7 +83,7 @@ pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
 fn attributes(folder: &Path) -> Vec<(&'static str, String)> {
     const NESTED: [&str; 3] =
         ["skills/.gitattributes", "plugins/.gitattributes", "agent-plugins/.gitattributes"];
-    let (heading, rule) = (include_str!("../starter/gitattributes.in"), "** -text eol=lf");
+    let (heading, rule) = (include_str!("../../starter/gitattributes.in"), "** -text eol=lf");
     let lines = NESTED.map(|path| format!("/{}/{rule}", paths::split(path).0));
     let root = folder.join(".gitattributes");
     let has_lines = |text: String| lines.iter().all(|line| text.contains(line));

@@ -9,8 +9,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 
 use super::Staged;
-use crate::package::listing::{Limits, Listing, Member, Progress, not_regular, refusal};
-use crate::package::{Failure, Kind, Outcome};
+use crate::driver::package::listing::{Limits, Listing, Member, Progress, not_regular, refusal};
+use crate::driver::package::{Failure, Kind, Outcome};
 use crate::source::GITIGNORE;
 use crate::{During, paths, secret};
 

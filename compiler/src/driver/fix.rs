@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use agentbake_ir::{Code, Diagnostic, Edit};
 
-use crate::config::{self, edit::Editor};
+use crate::config;
+use crate::driver::edit::Editor;
+use crate::driver::{artifact, atomic, package};
 use crate::pipeline::{Purpose, run};
-use crate::{
-    Compilation, During, Error, Options, Result, artifact, atomic, package, paths, platform, source,
-};
+use crate::{Compilation, During, Error, Options, Result, paths, platform, source};
 
 /// One repair can uncover the next, since a parser stops at its first fault.
 const MAX_PASSES: usize = 32;

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use super::listing::{Limits, Litter, Progress};
 use super::lock::Source;
 use super::{Kind, Outcome};
-use crate::artifact::resolve;
+use crate::driver::artifact::resolve;
 use crate::{During, paths};
 
 pub enum Origin {

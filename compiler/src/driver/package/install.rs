@@ -12,7 +12,7 @@ use super::origin::{Origin, upload};
 use super::review::{Review, empty_package};
 use super::workspace::{Journal, Scratch, Workspace};
 use super::{Failure, Kind, Outcome};
-use crate::artifact::resolve;
+use crate::driver::artifact::resolve;
 use crate::frontend::identify;
 use crate::{Overlay, paths};
 

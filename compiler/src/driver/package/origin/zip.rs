@@ -10,8 +10,8 @@ use flate2::read::DeflateDecoder;
 use rawzip::{CompressionMethod, ReaderAt, ZipLocator, ZipVerification};
 
 use crate::During;
-use crate::package::listing::{Limits, Listing, Litter, Progress, not_regular, quoted, refusal};
-use crate::package::{Failure, Kind, Outcome};
+use crate::driver::package::listing::{Limits, Listing, Litter, Progress, not_regular, quoted, refusal};
+use crate::driver::package::{Failure, Kind, Outcome};
 
 /// Room for a record whose name, extra field and comment are each as long as they can be.
 const RECORD_BYTES: usize = 256 << 10;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use agentbake_ir::Setting;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Key, TableLike, Value};
 
-use super::FILE;
-use crate::{During, Error, Result, atomic};
+use crate::config::FILE;
+use crate::driver::atomic;
+use crate::{During, Error, Result};
 
 const BOM: &str = "\u{FEFF}";
 

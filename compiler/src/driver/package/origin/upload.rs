@@ -13,9 +13,9 @@ use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Staged;
+use crate::driver::package::listing::{Limits, Listing, over, refusal};
+use crate::driver::package::{Failure, Outcome};
 use crate::limits::{self, MIB};
-use crate::package::listing::{Limits, Listing, over, refusal};
-use crate::package::{Failure, Outcome};
 use crate::{During, paths};
 
 /// Room for the largest package in base64, and its paths.

@@ -15,9 +15,10 @@ use super::listing::{Limits, Listing, refusal};
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
-use crate::artifact::resolve;
+use crate::driver::artifact::resolve;
+use crate::driver::output;
 use crate::source::GITIGNORE;
-use crate::{During, Overlay, SOURCE_FOLDERS, config, output, paths, platform, secret};
+use crate::{During, Overlay, SOURCE_FOLDERS, config, paths, platform, secret};
 
 /// A ZIP that was written.
 pub struct Archive {

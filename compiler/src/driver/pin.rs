@@ -8,12 +8,11 @@ use agentbake_ir::{Diagnostic, Owned, Server, Tool};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::lock::{FILE, Lock, Pin};
-use super::scrub::Scrubber;
-use super::{fingerprint, is_gone};
-use crate::{
-    Compilation, During, Error, Options, Purpose, Result, artifact, atomic, limits, platform, suggest,
-};
+use crate::driver::{artifact, atomic};
+use crate::pins::lock::{FILE, Lock, Pin};
+use crate::pins::scrub::Scrubber;
+use crate::pins::{fingerprint::fingerprint, is_gone};
+use crate::{Compilation, During, Error, Options, Purpose, Result, limits, platform, suggest};
 
 /// One line from the loader's `tools` command.
 #[derive(Deserialize)]

@@ -6,14 +6,14 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use crate::package::listing::{Limits, Listing, Litter, Progress, not_regular};
-use crate::package::{Kind, Outcome};
+use crate::driver::package::listing::{Limits, Listing, Litter, Progress, not_regular};
+use crate::driver::package::{Kind, Outcome};
 use crate::source::{GITIGNORE, litter, stores};
 use crate::{During, Error, paths, platform};
 
 /// `source` and `project` have their links resolved.
 pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress) -> Outcome<Litter> {
-    let scratch = crate::artifact::resolve(root.parent().unwrap_or(root))?;
+    let scratch = crate::driver::artifact::resolve(root.parent().unwrap_or(root))?;
     if source == project || scratch.parent() == Some(source) {
         return Err(Kind::Invalid.because(
             "the source is the project itself; name one plugin's folder, or give the project with `--project`",

@@ -7,7 +7,8 @@ use agentbake_ir::{Code, Diagnostic, PluginName};
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Kind, Origin, Outcome};
-use crate::{During, atomic, limits, source};
+use crate::driver::atomic;
+use crate::{During, limits, source};
 
 pub const FILE: &str = "agentbake.lock";
 const FORMAT: i64 = 1;

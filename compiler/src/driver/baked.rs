@@ -7,7 +7,8 @@ use agentbake_backends::{BUILDING, Baked, FORMAT, agreement, files, manifest, to
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{During, Error, Result, artifact, source};
+use crate::driver::artifact;
+use crate::{During, Error, Result, source};
 
 pub fn is_artifact(folder: &Path) -> bool {
     [manifest::PATH, "_digest.py"].iter().all(|name| folder.join(name).is_file())

@@ -19,9 +19,10 @@ use super::listing::{Limits, Litter, over, quoted};
 use super::origin::{sieve, upload, zip};
 use super::review::empty_package;
 use super::{Failure, Kind, Outcome};
+use crate::driver::artifact;
 use crate::frontend::identify;
 use crate::limits::{self, MIB};
-use crate::{During, Options, artifact, compile, paths};
+use crate::{During, Options, compile, paths};
 
 const FORMAT: u32 = 1;
 const PLUGINS: usize = 16;

@@ -1,0 +1,11 @@
+//! What the commands do with a compilation. Only this layer writes files, and no stage imports it.
+
+pub mod artifact;
+pub mod atomic;
+pub mod baked;
+pub mod edit;
+pub mod fix;
+pub mod init;
+pub mod output;
+pub mod package;
+pub mod pin;
