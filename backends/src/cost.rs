@@ -6,10 +6,8 @@ use agentbake_ir::text::counted;
 use agentbake_ir::{Contents, Project, Server, Tool};
 use serde::Serialize;
 
-/// The room for the catalogue's lines: the loader's 8,000 bytes, less its introduction.
-const CATALOGUE_BYTES: usize = 8000 - 175;
-/// The loader cuts a longer description to this, its `…` included.
-const DESCRIPTION_CHARACTERS: usize = 1024;
+use crate::policy::{CATALOGUE, DESCRIPTION_CHARACTERS, PROMPT_BYTES};
+
 /// Where Python's `splitlines` ends a line.
 const LINE_ENDS: [char; 10] =
     ['\n', '\r', '\x0B', '\x0C', '\x1C', '\x1D', '\x1E', '\u{85}', '\u{2028}', '\u{2029}'];
@@ -35,7 +33,7 @@ impl PromptCost {
             project.servers().flat_map(|server| Server::exposed_tools(server.item)).collect();
         Self {
             catalogue_bytes,
-            catalogue_in_prompt: catalogue_bytes <= CATALOGUE_BYTES,
+            catalogue_in_prompt: CATALOGUE.len() + catalogue_bytes <= PROMPT_BYTES,
             pinned_tools: tools.len(),
             pinned_tool_bytes: project.contents().map(|contents| tool_bytes(contents.item)).sum(),
             tools_in_prompt: tools.len() <= project.tool_budget as usize,

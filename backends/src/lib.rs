@@ -11,6 +11,7 @@ pub mod langgraph;
 mod loader;
 pub mod manifest;
 pub mod naming;
+mod policy;
 pub mod report;
 mod shown;
 pub mod tools;
@@ -22,7 +23,7 @@ use serde::Serialize;
 use crate::files::Files;
 use crate::manifest::Manifest;
 
-pub use loader::requirements;
+pub use loader::{is_loader, requirements};
 
 /// The version of the artifact's JSON files.
 pub const FORMAT: u32 = 1;

@@ -6,7 +6,10 @@ use agentbake_ir::{Backend, File};
 #[folder = "loader"]
 #[include = "*.py"]
 #[include = "*.txt"]
+#[exclude = "*__pycache__*"]
 struct Loader;
+
+const RUNTIME: &str = "_runtime/";
 
 /// Teams commit the artifact, so it keeps their tools from running, rewriting or reformatting
 /// the files that plugins brought.
@@ -22,9 +25,15 @@ const GUARDS: [(&str, &str); 3] = [
     ),
 ];
 
+/// Whether `path` in an artifact is the loader's code, of this version or an earlier one.
+pub fn is_loader(path: &str) -> bool {
+    path.starts_with(RUNTIME) || (path.ends_with(".py") && !path.contains('/'))
+}
+
 pub(crate) fn files(backends: &[Backend]) -> impl Iterator<Item = File> {
     let wanted = |path: &str| {
-        let stem = path.trim_start_matches("requirements-").trim_start_matches('_');
+        let stem =
+            path.trim_start_matches("requirements-").trim_start_matches(RUNTIME).trim_start_matches('_');
         Backend::ALL.iter().all(|backend| backends.contains(backend) || !stem.starts_with(backend.name()))
     };
     let sources = Loader::iter().filter(move |path| wanted(path));

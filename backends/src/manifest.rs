@@ -4,6 +4,7 @@ use agentbake_ir::{self as ir, Backend, Format, Mark, Owned, Project, Scope, Tra
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::policy::Policy;
 use crate::wiring::{Approve, Connection, names};
 use crate::{FORMAT, GENERATOR, baked_path, servers_by_id};
 
@@ -29,6 +30,8 @@ pub struct Manifest {
     pub servers: Vec<Server>,
     pub env: Vec<Variable>,
     pub skipped: Vec<Skipped>,
+    #[serde(flatten)]
+    pub policy: Policy,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -144,6 +147,7 @@ impl Manifest {
             servers: servers_by_id(project).into_iter().map(Server::new).collect(),
             env: project.variables().into_iter().map(variable).collect(),
             skipped: project.skipped.iter().cloned().map(skipped).collect(),
+            policy: Policy::current(),
         }
     }
 }

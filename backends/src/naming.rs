@@ -1,25 +1,12 @@
-//! The names that the model knows pinned tools by. The loader gives them when it runs, in
-//! `loader/_tools.py`, and this must agree with it.
+//! The names that the model knows pinned tools by. The loader gives them when it runs, and
+//! this must agree with it.
 
 use std::collections::BTreeMap;
 
 use agentbake_ir::{Owned, Project, Server, Tool};
 use sha2::{Digest, Sha256};
 
-const MAX_LENGTH: usize = 64;
-/// The loader's own tools, and ADK's.
-const RESERVED: [&str; 10] = [
-    "find_tools",
-    "list_skills",
-    "load_skill",
-    "load_skill_resource",
-    "run_skill_script",
-    "transfer_to_agent",
-    "set_model_response",
-    "adk_request_credential",
-    "adk_request_confirmation",
-    "adk_request_input",
-];
+use crate::policy::{RESERVED_TOOLS, TOOL_NAME_CHARACTERS};
 
 /// The exposed tools that want one name.
 pub struct Claim<'a> {
@@ -41,11 +28,11 @@ pub fn claims(project: &Project) -> Vec<Claim<'_>> {
 
 impl Claim<'_> {
     pub fn is_reserved(&self) -> bool {
-        RESERVED.contains(&self.name.as_str())
+        RESERVED_TOOLS.contains(&self.name.as_str())
     }
 
     pub fn is_too_long(&self) -> bool {
-        self.name.len() > MAX_LENGTH
+        self.name.len() > TOOL_NAME_CHARACTERS
     }
 
     /// Whether more than one server wants it.
@@ -60,7 +47,7 @@ impl Claim<'_> {
             return self.name.clone();
         }
         let hash = format!("{:x}", Sha256::digest(format!("{}\0{}", server.id(), tool.name.value)));
-        format!("{}_{}", &self.name[..self.name.len().min(MAX_LENGTH - 9)], &hash[..8])
+        format!("{}_{}", &self.name[..self.name.len().min(TOOL_NAME_CHARACTERS - 9)], &hash[..8])
     }
 }
 

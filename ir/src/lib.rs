@@ -12,6 +12,7 @@ mod server;
 mod span;
 mod template;
 pub mod text;
+pub mod variables;
 
 pub use code::{Code, Level};
 pub use diagnostic::{Diagnostic, Edit, Label, Setting, Severity};

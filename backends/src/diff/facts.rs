@@ -11,7 +11,7 @@ use super::Kind;
 use crate::files::{Entry, Mode};
 use crate::manifest::Server;
 use crate::wiring::{Approve, Connection};
-use crate::{Baked, shown};
+use crate::{Baked, is_loader, shown};
 
 /// Stands for every tool of a server, in the name of an approval.
 pub const EVERY_TOOL: &str = "*";
@@ -170,7 +170,7 @@ impl Facts {
         let plugins: BTreeMap<_, _> =
             manifest.plugins.iter().map(|it| (it.path.as_str(), &it.name)).collect();
         let skills: BTreeMap<_, _> = manifest.skills.iter().map(|it| (it.path.as_str(), &it.name)).collect();
-        let mut loader = String::new();
+        let mut loader = format!("{:?}", manifest.policy);
         for Entry { path, blake3, mode, .. } in &baked.files.files {
             let identity = format!("{blake3}{}", if *mode == Mode::Executable { "x" } else { "" });
             let mut splits = path.rmatch_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]));
@@ -182,10 +182,10 @@ impl Facts {
                 plugin.map(|name| (Kind::Plugin, name.as_str(), rest)).or_else(skill)
             });
             match owner.or(path.contains('/').then_some((Kind::Project, "", path))) {
+                _ if is_loader(path) && path != "_digest.py" => loader += &identity,
                 Some((kind, name, rest)) => {
                     self.thing(kind, None, name).set(&format!("{FILE}{rest}"), identity, None, false)
                 }
-                None if path.ends_with(".py") && path != "_digest.py" => loader += &identity,
                 None => {}
             }
         }

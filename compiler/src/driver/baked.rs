@@ -45,7 +45,10 @@ pub fn read_checked(folder: &Path) -> Result<Baked> {
     }
     let mut found = artifact::inventory(folder, &baked.files.files)?;
     // A file in a folder is compared by its hash, and these two by what they say.
-    let is_compared = |path: &str| path.contains('/') || [manifest::PATH, tools::PATH].contains(&path);
+    let is_compared = |path: &str| {
+        (path.contains('/') && !agentbake_backends::is_loader(path))
+            || [manifest::PATH, tools::PATH].contains(&path)
+    };
     let hashes: HashMap<&str, &str> = found.iter().map(|file| (&*file.path, &*file.blake3)).collect();
     let is_edited = |file: &&files::Entry| hashes.get(&*file.path) != Some(&&*file.blake3);
     if let Some(file) = baked.files.files.iter().filter(|file| !is_compared(&file.path)).find(is_edited) {

@@ -4,10 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use agentbake_ir::text::listed;
+use agentbake_ir::variables::AMBIENT;
 use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, Span, Spanned, Template};
 
 use super::scope::Scope;
-use super::values::{self, AMBIENT, Dialect};
+use super::values::{self, Dialect};
 use super::{codex, credentials, data, declaration};
 use crate::config::ServerConfig;
 use crate::findings::Findings;

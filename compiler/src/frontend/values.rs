@@ -1,12 +1,10 @@
 //! A server's values: text with placeholders, headers, variables and URLs.
 
+use agentbake_ir::variables::AMBIENT;
 use agentbake_ir::{Anchor, Pairs, Part, Spanned, Template};
 use url::{Host, Url};
 
 use crate::syntax::{Fields, Node, Value, placeholder};
-
-/// Every local server gets these anyway, so a package needs no leave to name them.
-pub const AMBIENT: [&str; 3] = ["HOME", "PATH", "TMPDIR"];
 
 /// Whose rules a declaration follows.
 #[derive(Clone, Copy)]

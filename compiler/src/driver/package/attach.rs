@@ -121,6 +121,7 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
     compilation.project.backends.clear();
     let mut plan = agentbake_backends::plan(&compilation.project, ".");
     plan.retain(|file| file.path.contains('/') || file.path.ends_with(".json"));
+    plan.retain(|file| !agentbake_backends::is_loader(&file.path));
     plan.iter_mut().for_each(|file| file.executable = false);
     artifact::write_new(&work.join("artifact"), &plan)?;
     std::fs::remove_dir_all(&project).during("remove", &project)?;
