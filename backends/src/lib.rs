@@ -17,7 +17,7 @@ mod shown;
 pub mod tools;
 pub mod wiring;
 
-use agentbake_ir::{Backend, File, Owned, Plugin, Project, Server, digest};
+use agentbake_ir::{Backend, File, Plugin, Project, Server, WithPlugin, digest};
 use serde::Serialize;
 
 use crate::files::Files;
@@ -53,7 +53,7 @@ pub fn plan(project: &Project, project_path: &str) -> Vec<File> {
     // Plugins come first and in order, so that the sorts below have next to nothing to do.
     let mut files = Vec::with_capacity(project.files().count() + 64);
     let (packaged, own) = (project.files().filter(|file| file.plugin.is_some()), project.own.files.iter());
-    files.extend(packaged.map(|Owned { plugin, item }| item.at(baked_path(plugin, &item.path))));
+    files.extend(packaged.map(|WithPlugin { plugin, item }| item.at(baked_path(plugin, &item.path))));
     files.extend(own.cloned());
     files.extend(loader::files(&project.backends));
 
@@ -104,9 +104,9 @@ fn baked_path(plugin: Option<&Plugin>, path: &str) -> String {
     }
 }
 
-fn servers_by_id(project: &Project) -> Vec<Owned<'_, Server>> {
+fn servers_by_id(project: &Project) -> Vec<WithPlugin<'_, Server>> {
     let mut servers: Vec<_> = project.servers().collect();
-    servers.sort_by_cached_key(Owned::id);
+    servers.sort_by_cached_key(WithPlugin::id);
     servers
 }
 

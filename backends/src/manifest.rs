@@ -1,6 +1,6 @@
 //! `manifest.json`: what the agent has.
 
-use agentbake_ir::{self as ir, Backend, Format, Mark, Owned, Project, Scope, Transport};
+use agentbake_ir::{self as ir, Backend, Format, Mark, Project, Scope, Transport, WithPlugin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -168,7 +168,7 @@ impl Plugin {
 }
 
 impl Skill {
-    fn new(skill: Owned<'_, ir::Skill>) -> Self {
+    fn new(skill: WithPlugin<'_, ir::Skill>) -> Self {
         Self {
             name: skill.item.name.value.to_string(),
             description: skill.item.description.value.clone(),
@@ -207,7 +207,7 @@ impl Server {
         (!parts.is_empty()).then(|| parts.join(" and "))
     }
 
-    pub(crate) fn new(server: Owned<'_, ir::Server>) -> Self {
+    pub(crate) fn new(server: WithPlugin<'_, ir::Server>) -> Self {
         let policy = &server.item.policy;
         Self {
             id: server.id(),

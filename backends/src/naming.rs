@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use agentbake_ir::{Owned, Project, Server, Tool};
+use agentbake_ir::{Project, Server, Tool, WithPlugin};
 use sha2::{Digest, Sha256};
 
 use crate::policy::{RESERVED_TOOLS, TOOL_NAME_CHARACTERS};
@@ -12,7 +12,7 @@ use crate::policy::{RESERVED_TOOLS, TOOL_NAME_CHARACTERS};
 pub struct Claim<'a> {
     /// In characters that model providers accept.
     pub name: String,
-    pub rivals: Vec<(Owned<'a, Server>, &'a Tool)>,
+    pub rivals: Vec<(WithPlugin<'a, Server>, &'a Tool)>,
 }
 
 /// Sorted by name.
@@ -41,7 +41,7 @@ impl Claim<'_> {
     }
 
     /// What one of the rivals ends up being called: the name, or else the name with a hash.
-    pub fn outcome(&self, server: Owned<'_, Server>, tool: &Tool) -> String {
+    pub fn outcome(&self, server: WithPlugin<'_, Server>, tool: &Tool) -> String {
         let is_free = !self.is_too_long() && !self.is_reserved() && !self.is_contested();
         if is_free && (self.rivals.len() == 1 || wanted(server.item, tool) == self.name) {
             return self.name.clone();

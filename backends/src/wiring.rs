@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use agentbake_ir::{self as ir, Anchor, Owned, Part, Template};
+use agentbake_ir::{self as ir, Anchor, Part, Template, WithPlugin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +87,7 @@ impl Connection {
         templates.iter().flat_map(Template::variables).map(|(name, _)| name.to_owned()).collect()
     }
 
-    pub fn new(server: Owned<'_, ir::Server>) -> Self {
+    pub fn new(server: WithPlugin<'_, ir::Server>) -> Self {
         let text = |value: &ir::Spanned<Template>| Text::from(&value.value);
         let connection = &server.item.connection;
         let pairs = connection.pairs().iter().map(|(name, value)| (name.clone(), text(value))).collect();

@@ -8,7 +8,7 @@ pub use petgraph::graph::NodeIndex;
 use petgraph::visit::{EdgeRef, NodeIndexable};
 
 use crate::text::counted;
-use crate::{Connection, Contents, Owned, Part, Project, Server, Template};
+use crate::{Connection, Contents, Part, Project, Server, Template, WithPlugin};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -96,11 +96,11 @@ impl Graph {
         graph
     }
 
-    fn add_contents(&mut self, home: NodeIndex, Owned { plugin, item }: Owned<'_, Contents>) {
+    fn add_contents(&mut self, home: NodeIndex, WithPlugin { plugin, item }: WithPlugin<'_, Contents>) {
         let skills = item.skills.iter().map(|skill| Node::new(Kind::Skill, skill.name.value.as_str()));
         self.add_leaves(home, skills.collect());
         for server in &item.servers {
-            let index = self.add(home, Node::new(Kind::Server, Owned { plugin, item: server }.id()));
+            let index = self.add(home, Node::new(Kind::Server, WithPlugin { plugin, item: server }.id()));
             let tools = server.exposed_tools().map(|tool| Node {
                 needs_approval: server.needs_approval(tool),
                 ..Node::new(Kind::Tool, &tool.name.value)

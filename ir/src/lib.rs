@@ -18,7 +18,7 @@ pub use code::{Code, Level};
 pub use diagnostic::{Diagnostic, Edit, Label, Setting, Severity};
 pub use file::{Content, File, digest};
 pub use name::{PluginName, SkillName};
-pub use project::{Backend, Contents, Format, Owned, Plugin, Project, Skill, Skipped};
+pub use project::{Backend, Contents, Format, Plugin, Project, Skill, Skipped, WithPlugin};
 pub use server::{Approval, Connection, Local, Mark, Pairs, Policy, Remote, Scope, Server, Tool, Transport};
 pub use span::{Position, Source, Span, Spanned};
 pub use template::{Anchor, Part, Template};

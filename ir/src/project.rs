@@ -82,26 +82,26 @@ pub struct Skipped {
 }
 
 /// A skill or server, and the plugin that it is from.
-pub struct Owned<'a, T> {
+pub struct WithPlugin<'a, T> {
     pub plugin: Option<&'a Plugin>,
     pub item: &'a T,
 }
 
-impl<T> Clone for Owned<'_, T> {
+impl<T> Clone for WithPlugin<'_, T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for Owned<'_, T> {}
+impl<T> Copy for WithPlugin<'_, T> {}
 
-impl<'a, T> Owned<'a, T> {
+impl<'a, T> WithPlugin<'a, T> {
     pub fn plugin_name(&self) -> Option<&'a str> {
         self.plugin.map(|plugin| plugin.name.value.as_str())
     }
 }
 
-impl Owned<'_, Server> {
+impl WithPlugin<'_, Server> {
     pub fn id(&self) -> String {
         Server::id(self.plugin_name(), &self.item.name.value)
     }
@@ -143,34 +143,34 @@ impl Format {
 
 impl Project {
     /// The project's own contents, then each plugin's.
-    pub fn contents(&self) -> impl Iterator<Item = Owned<'_, Contents>> {
+    pub fn contents(&self) -> impl Iterator<Item = WithPlugin<'_, Contents>> {
         let plugins = self.plugins.iter();
-        let plugins = plugins.map(|plugin| Owned { plugin: Some(plugin), item: &plugin.contents });
-        std::iter::once(Owned { plugin: None, item: &self.own }).chain(plugins)
+        let plugins = plugins.map(|plugin| WithPlugin { plugin: Some(plugin), item: &plugin.contents });
+        std::iter::once(WithPlugin { plugin: None, item: &self.own }).chain(plugins)
     }
 
-    pub fn skills(&self) -> impl Iterator<Item = Owned<'_, Skill>> {
+    pub fn skills(&self) -> impl Iterator<Item = WithPlugin<'_, Skill>> {
         self.each(|contents| &contents.skills)
     }
 
-    pub fn servers(&self) -> impl Iterator<Item = Owned<'_, Server>> {
+    pub fn servers(&self) -> impl Iterator<Item = WithPlugin<'_, Server>> {
         self.each(|contents| &contents.servers)
     }
 
-    pub fn files(&self) -> impl Iterator<Item = Owned<'_, File>> {
+    pub fn files(&self) -> impl Iterator<Item = WithPlugin<'_, File>> {
         self.each(|contents| &contents.files)
     }
 
-    fn each<'a, T: 'a>(&'a self, items: fn(&Contents) -> &Vec<T>) -> impl Iterator<Item = Owned<'a, T>> {
-        self.contents().flat_map(move |Owned { plugin, item }| {
-            items(item).iter().map(move |item| Owned { plugin, item })
+    fn each<'a, T: 'a>(&'a self, items: fn(&Contents) -> &Vec<T>) -> impl Iterator<Item = WithPlugin<'a, T>> {
+        self.contents().flat_map(move |WithPlugin { plugin, item }| {
+            items(item).iter().map(move |item| WithPlugin { plugin, item })
         })
     }
 
     /// Each host variable that a server reads, and whether one cannot connect without it.
     pub fn variables(&self) -> BTreeMap<&str, bool> {
         let mut variables = BTreeMap::new();
-        for Owned { item: server, .. } in self.servers() {
+        for WithPlugin { item: server, .. } in self.servers() {
             let referenced = server.connection.values().flat_map(|value| value.value.variables());
             let passed = server.allow_env.iter().map(|name| (name.as_str(), false));
             for (name, required) in referenced.chain(passed) {

@@ -2,20 +2,20 @@
 
 use agentbake_ir::graph::Kind;
 use agentbake_ir::text::{counted, printable_json};
-use agentbake_ir::{Contents, Owned, Server, Skill, Spanned, Tool};
+use agentbake_ir::{Contents, Server, Skill, Spanned, Tool, WithPlugin};
 
 use super::{Page, anchor, badge};
 use crate::wiring::Connection;
 use crate::{manifest, shown};
 
 /// A plugin is shown even when it gives the agent nothing.
-pub fn is_empty(contents: Owned<'_, Contents>) -> bool {
+pub fn is_empty(contents: WithPlugin<'_, Contents>) -> bool {
     contents.plugin.is_none() && contents.item.skills.is_empty() && contents.item.servers.is_empty()
 }
 
 impl Page<'_> {
-    pub(super) fn contents(&self, contents: Owned<'_, Contents>) -> String {
-        let Owned { plugin, item } = contents;
+    pub(super) fn contents(&self, contents: WithPlugin<'_, Contents>) -> String {
+        let WithPlugin { plugin, item } = contents;
         if is_empty(contents) {
             return String::new();
         }
@@ -37,7 +37,7 @@ impl Page<'_> {
             self.plain(contents.plugin_name().unwrap_or_default()),
             counted(item.skills.len(), "skill"),
             counted(item.servers.len(), "server"),
-            String::from_iter(item.servers.iter().map(|item| self.server(Owned { plugin, item }))),
+            String::from_iter(item.servers.iter().map(|item| self.server(WithPlugin { plugin, item }))),
             String::from_iter(item.skills.iter().map(|skill| self.skill(skill))),
         )
     }
@@ -52,7 +52,7 @@ impl Page<'_> {
         )
     }
 
-    fn server(&self, owned: Owned<'_, Server>) -> String {
+    fn server(&self, owned: WithPlugin<'_, Server>) -> String {
         let (id, server) = (owned.id(), owned.item);
         let wired = manifest::Server::new(owned);
         let (verb, word, pairs) = match &wired.connection {

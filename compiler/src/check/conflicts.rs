@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
 use agentbake_ir::text::listed;
-use agentbake_ir::{Code, Diagnostic, Owned, Plugin, Project, Server, Setting, Skill, Span};
+use agentbake_ir::{Code, Diagnostic, Plugin, Project, Server, Setting, Skill, Span, WithPlugin};
 
 use super::copies::are_copies;
 use super::identity::Identity;
@@ -78,7 +78,7 @@ impl<'a> Conflicts<'a> {
         self.found.push(fault);
     }
 
-    fn skills(&mut self, project: &'a Project, skills: Vec<Owned<'a, Skill>>) {
+    fn skills(&mut self, project: &'a Project, skills: Vec<WithPlugin<'a, Skill>>) {
         let message = format!("{} skills are named `{}`", number(skills.len()), skills[0].item.name.value);
         let mut fault = Diagnostic::new(Code::DuplicateSkill, message);
         // A duplicate plugin is settled first, and by its own bytes.
@@ -87,7 +87,7 @@ impl<'a> Conflicts<'a> {
         let kept = skills
             .iter()
             .find(|skill| self.dropped_plugin(skill.plugin).is_none())
-            .and_then(Owned::plugin_name);
+            .and_then(WithPlugin::plugin_name);
         self.report(
             fault,
             skills,
@@ -108,9 +108,9 @@ impl<'a> Conflicts<'a> {
         );
     }
 
-    fn connections(&mut self, servers: Vec<Owned<'a, Server>>) {
+    fn connections(&mut self, servers: Vec<WithPlugin<'a, Server>>) {
         let names = if servers.len() == 2 {
-            listed(servers.iter().map(Owned::id), "and")
+            listed(servers.iter().map(WithPlugin::id), "and")
         } else {
             format!("{} servers", servers.len())
         };
@@ -136,20 +136,20 @@ impl<'a> Conflicts<'a> {
     }
 
     /// The first step, where dropping all but one of `servers` would drop an approval or a filter.
-    fn guards_at_stake(&self, servers: &[Owned<'a, Server>]) -> Option<String> {
+    fn guards_at_stake(&self, servers: &[WithPlugin<'a, Server>]) -> Option<String> {
         let mut present = servers.iter().filter(|server| self.dropped_plugin(server.plugin).is_none());
         let kept = present.next()?;
         let guarded = present.find(|server| server.item.policy.guards())?;
         Some(format!("give `{}` the `approve` and `tools` that `{}` has; then ", kept.id(), guarded.id()))
     }
 
-    fn prefixes(&mut self, servers: Vec<Owned<'a, Server>>, taken: &mut BTreeSet<String>) {
+    fn prefixes(&mut self, servers: Vec<WithPlugin<'a, Server>>, taken: &mut BTreeSet<String>) {
         let message = format!(
             "{} servers would name their tools `{}_…`",
             number(servers.len()),
             servers[0].item.prefix()
         );
-        let dropped = |conflicts: &Self, server: Owned<'a, Server>| {
+        let dropped = |conflicts: &Self, server: WithPlugin<'a, Server>| {
             conflicts
                 .dropped_plugin(server.plugin)
                 .or_else(|| conflicts.dropped_servers.get(&std::ptr::from_ref(server.item)).cloned())
@@ -173,7 +173,7 @@ impl<'a> Conflicts<'a> {
             .map(|plugin| Setting::Exclude { path: plugin.folder.clone() })
     }
 
-    fn dropped_with_plugin<T>(&self, item: Owned<'a, T>) -> Option<Setting> {
+    fn dropped_with_plugin<T>(&self, item: WithPlugin<'a, T>) -> Option<Setting> {
         self.dropped_plugin(item.plugin)
     }
 
@@ -182,10 +182,10 @@ impl<'a> Conflicts<'a> {
     fn report<T>(
         &mut self,
         mut fault: Diagnostic,
-        mut group: Vec<Owned<'a, T>>,
+        mut group: Vec<WithPlugin<'a, T>>,
         span: impl Fn(&'a T) -> &'a Span,
-        dropped: impl Fn(&Self, Owned<'a, T>) -> Option<Setting>,
-        mut settle: impl FnMut(&mut Self, Owned<'a, T>) -> Option<Setting>,
+        dropped: impl Fn(&Self, WithPlugin<'a, T>) -> Option<Setting>,
+        mut settle: impl FnMut(&mut Self, WithPlugin<'a, T>) -> Option<Setting>,
     ) {
         group.sort_by_cached_key(|item| dropped(self, *item).is_some());
         let mut files = Vec::new();
@@ -218,6 +218,6 @@ impl<'a> Conflicts<'a> {
     }
 }
 
-fn keep<T>(kept: Owned<'_, T>) -> String {
+fn keep<T>(kept: WithPlugin<'_, T>) -> String {
     kept.plugin_name().map_or("keep yours".to_owned(), |plugin| format!("keep the one from `{plugin}`"))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use agentbake_ir::{File, Owned, Project, Skill};
+use agentbake_ir::{File, Project, Skill, WithPlugin};
 
 use crate::{paths, source};
 
@@ -16,7 +16,7 @@ struct Side<'a> {
 }
 
 /// Whether two skills have the same files, and so has whatever those refer to outside the skill.
-pub fn are_copies<'a>(project: &'a Project, a: Owned<'a, Skill>, b: Owned<'a, Skill>) -> bool {
+pub fn are_copies<'a>(project: &'a Project, a: WithPlugin<'a, Skill>, b: WithPlugin<'a, Skill>) -> bool {
     let [a, b] = [a, b].map(|skill| Side {
         files: &skill.plugin.map_or(&project.own, |plugin| &plugin.contents).files,
         folder: &skill.item.folder,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use agentbake_ir::{Anchor, Connection, Local, Owned, Plugin, Server, Template, Transport};
+use agentbake_ir::{Anchor, Connection, Local, Plugin, Server, Template, Transport, WithPlugin};
 
 use crate::{paths, runner};
 
@@ -20,7 +20,7 @@ pub struct Identity<'a> {
 }
 
 impl<'a> Identity<'a> {
-    pub fn of(server: Owned<'a, Server>) -> Self {
+    pub fn of(server: WithPlugin<'a, Server>) -> Self {
         let connection = &server.item.connection;
         let target = &connection.target().value;
         let local = if let Connection::Stdio(local) = connection { Some(local) } else { None };

@@ -2,7 +2,7 @@
 
 use agentbake_backends::naming::{self, Claim};
 use agentbake_ir::text::{counted, listed};
-use agentbake_ir::{Code, Diagnostic, Owned, Project, Server, Span, Spanned, Tool};
+use agentbake_ir::{Code, Diagnostic, Project, Server, Span, Spanned, Tool, WithPlugin};
 use serde_json::Value;
 
 use crate::{config, lint, suggest};
@@ -23,11 +23,11 @@ pub fn check(project: &Project, budget: u32) -> Vec<Diagnostic> {
     found
 }
 
-fn table(server: Owned<'_, Server>) -> String {
+fn table(server: WithPlugin<'_, Server>) -> String {
     format!("`[servers.{}]` in {}", toml_edit::Key::new(server.id()), config::FILE)
 }
 
-fn unknown_names(server: Owned<'_, Server>) -> Vec<Diagnostic> {
+fn unknown_names(server: WithPlugin<'_, Server>) -> Vec<Diagnostic> {
     let offered: Vec<&str> = server.item.pin.iter().flatten().map(|tool| tool.name.value.as_str()).collect();
     let filter = server.item.policy.tools.iter().flatten().map(|name| ("tools", name));
     let named = filter.chain(server.item.approval().names().iter().map(|name| ("approve", name)));
@@ -49,7 +49,7 @@ fn unknown_names(server: Owned<'_, Server>) -> Vec<Diagnostic> {
     named.filter(|(_, name)| !offered.contains(&name.value.as_str())).map(fault).collect()
 }
 
-fn hidden_text(server: Owned<'_, Server>, tool: &Tool) -> Option<Diagnostic> {
+fn hidden_text(server: WithPlugin<'_, Server>, tool: &Tool) -> Option<Diagnostic> {
     let (mut path, hidden) = first_hidden(&tool.definition)?;
     path.reverse();
     let message =
@@ -79,7 +79,7 @@ fn first_hidden(value: &Value) -> Option<(Vec<&str>, char)> {
     }
 }
 
-fn unguarded(server: Owned<'_, Server>) -> Option<Diagnostic> {
+fn unguarded(server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
     let is_unguarded = |tool: &&Tool| tool.is_destructive() && !server.item.needs_approval(tool);
     let tools: Vec<&Tool> = server.item.exposed_tools().filter(is_unguarded).collect();
     let names = tools.iter().map(|tool| &tool.name);

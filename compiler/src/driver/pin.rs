@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use agentbake_ir::text::listed;
-use agentbake_ir::{Diagnostic, Owned, Server, Tool};
+use agentbake_ir::{Diagnostic, Server, Tool, WithPlugin};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -103,7 +103,7 @@ impl Pinning {
     pub fn record(&mut self, answer: Answer) -> Result<Standing, String> {
         let id = answer.server;
         let found = self.compilation.project.servers().find(|server| server.id() == id);
-        let Owned { item: server, .. } = found.ok_or("the project has no such server")?;
+        let WithPlugin { item: server, .. } = found.ok_or("the project has no such server")?;
         let scrubber = Scrubber::new(server, |name| std::env::var(name).ok());
         let mut tools = answer.tools.ok_or_else(|| scrubber.text(&answer.error.unwrap_or_default(), true))?;
         let mut redacted = BTreeSet::from_iter(answer.redacted);

@@ -1,13 +1,13 @@
 //! Text that looks like a variable, and will reach the server as it is written.
 
-use agentbake_ir::{Code, Diagnostic, Format, Owned, Part, Server, Spanned, Template};
+use agentbake_ir::{Code, Diagnostic, Format, Part, Server, Spanned, Template, WithPlugin};
 
 use crate::{config, paths};
 
 /// These expand the variables in their own arguments.
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "cmd", "powershell", "pwsh"];
 
-pub fn check(server: Owned<'_, Server>) -> Option<Diagnostic> {
+pub fn check(server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
     let (connection, id) = (&server.item.connection, server.id());
     let is_shell = |value: &Spanned<Template>| {
         value.value.as_literal().is_some_and(|text| SHELLS.contains(&paths::split(text).1))

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Local, Owned, Part, Server, Spanned, Template};
+use agentbake_ir::{
+    Anchor, Code, Connection, Diagnostic, Local, Part, Server, Spanned, Template, WithPlugin,
+};
 
 use crate::paths;
 
 const INTERPRETERS: [&str; 8] = ["python", "python3", "node", "bun", "deno", "ruby", "bash", "sh"];
 const SCRIPTS: [&str; 7] = [".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh"];
 
-pub fn check(folder: &Path, server: Owned<'_, Server>) -> Option<Diagnostic> {
+pub fn check(folder: &Path, server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
     let Connection::Stdio(local) = &server.item.connection else { return None };
     let root = if server.plugin.is_some() { Anchor::PluginRoot } else { Anchor::ProjectRoot };
     let is_there = |path: &str| match server.plugin {
