@@ -1,5 +1,11 @@
 //! A project in a temporary folder, and the built binary to run on it.
-#![allow(dead_code, reason = "each test program uses a part of it")]
+#![allow(dead_code, unused_imports, reason = "each test program uses a part of it")]
+
+mod diagnostics;
+mod packages;
+mod pins;
+mod rebuilds;
+mod samples;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,21 +16,18 @@ use std::process::Command;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
+pub use self::diagnostics::*;
+pub use self::packages::*;
+pub use self::pins::*;
+pub use self::rebuilds::*;
+pub use self::samples::*;
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agentbake");
 pub const SCHEMAS: &str = "https://agent-plugins.org/schemas/1.0.0";
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-/// The folder of public plugins. Tests that need it pass, with a note, where there is none.
-pub fn corpus() -> Option<PathBuf> {
-    let corpus = std::env::var_os("AGENTBAKE_CORPUS").map(PathBuf::from);
-    if corpus.is_none() {
-        eprintln!("skipped: AGENTBAKE_CORPUS is not set");
-    }
-    corpus
 }
 
 /// Compares `text` with `snapshots/<group>/<name>.snap`.
@@ -49,10 +52,11 @@ pub fn assert_generated(path: &str, text: &str) {
     );
 }
 
-/// The folders in `folder`, sorted.
+/// The folders in `folder`, sorted. There must be one, or a loop over them would test nothing.
 pub fn folders(folder: &Path) -> Vec<PathBuf> {
     let mut folders: Vec<_> =
         folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    assert!(!folders.is_empty(), "{} holds no folder", folder.display());
     folders.sort();
     folders
 }

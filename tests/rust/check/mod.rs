@@ -1,0 +1,4 @@
+//! Conflicts and lints.
+
+mod conflicts;
+mod lints;

@@ -1,0 +1,5 @@
+//! Which files are read, and in which encodings.
+
+mod files;
+mod private;
+mod saved;
