@@ -4,16 +4,13 @@ use std::path::Path;
 
 use agentbake_ir::text::listed;
 use agentbake_ir::{Backend, Code, Diagnostic, Span, Spanned};
+use pep508_rs::pep440_rs::{Operator, VersionSpecifiers, release_specifiers_to_ranges};
+use pep508_rs::{PackageName, VersionOrUrl};
 
 use crate::syntax::{self, Node};
 use crate::{limits, source};
 
-/// One line of the form `name[extras] specifiers`.
-struct Requirement<'a> {
-    name: String,
-    extras: Vec<&'a str>,
-    specifiers: &'a str,
-}
+type Requirement = pep508_rs::Requirement<url::Url>;
 
 pub fn check(folder: &Path, backends: &[Backend]) -> Option<Diagnostic> {
     let (place, lines) = read(folder)?;
@@ -31,18 +28,18 @@ pub fn check(folder: &Path, backends: &[Backend]) -> Option<Diagnostic> {
 fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Option<Diagnostic>) {
     let text = agentbake_backends::requirements(backend);
     let needed: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
-    let wanted: Vec<_> = needed.iter().map(|line| Requirement::parse(line)).collect();
-    let given: Vec<_> = lines.iter().map(|line| (Requirement::parse(&line.value), &line.span)).collect();
-    let find = |name: &str| given.iter().find(|(given, _)| given.name == name);
+    let wanted: Vec<_> = needed.iter().filter_map(|line| parse(line)).collect();
+    let given: Vec<_> = lines.iter().filter_map(|line| Some((parse(&line.value)?, &line.span))).collect();
+    let find = |name: &str| given.iter().find(|(given, _)| given.name.as_ref() == name);
 
     // The framework with its extra brings the rest. A frozen list has no extras, but what they bring.
     let framework = &wanted[0];
     let brought = if backend == Backend::Adk { "mcp" } else { "fastmcp" };
     let mut places = Vec::new();
-    match find(&framework.name) {
+    match find(framework.name.as_ref()) {
         None => places.push((place, format!("`{}` is not listed", framework.name))),
         Some((given, span))
-            if !given.extras.iter().any(|extra| ["mcp", "all"].contains(extra))
+            if !given.extras.iter().any(|extra| ["mcp", "all"].contains(&extra.as_ref()))
                 && find(brought).is_none() =>
         {
             places.push((span, "this lacks the `mcp` extra".to_owned()));
@@ -50,8 +47,11 @@ fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Opti
         Some(_) => {}
     }
     for wanted in &wanted {
-        if let Some((_, span)) = find(&wanted.name).filter(|(given, _)| given.is_below(wanted)) {
-            places.push((span, format!("the loader needs `{}`", wanted.specifiers)));
+        if let Some((_, span)) = find(wanted.name.as_ref()).filter(|(given, _)| is_below(given, wanted)) {
+            places.push((
+                span,
+                format!("the loader needs `{}`", specifiers(wanted).to_string().replace(' ', "")),
+            ));
         }
     }
     if places.is_empty() {
@@ -60,7 +60,7 @@ fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Opti
     let message = format!("`{}` lacks what the `{}` loader needs", place.path(), backend.name());
     let fault =
         Diagnostic::new(Code::MissingRequirement, message).help(format!("list {}", listed(needed, "and")));
-    let is_used = find(&framework.name).or(find(backend.name())).is_some();
+    let is_used = find(framework.name.as_ref()).or(find(backend.name())).is_some();
     (
         if is_used { 1 } else { 2 },
         Some(places.into_iter().fold(fault, |fault, (span, note)| fault.label(span, note))),
@@ -92,37 +92,25 @@ fn read(folder: &Path) -> Option<(Span, Vec<Spanned<String>>)> {
     ))
 }
 
-impl<'a> Requirement<'a> {
-    fn parse(line: &'a str) -> Self {
-        let line = line.split([';', '#', '\\']).next().unwrap_or_default();
-        let (name, rest) = line
-            .split_at(line.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).unwrap_or(line.len()));
-        let bracketed = rest.trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let (extras, specifiers) = bracketed.unwrap_or(("", rest));
-        let name = name.to_ascii_lowercase().replace(['_', '.'], "-");
-        Self { name, extras: extras.split(',').map(str::trim).collect(), specifiers: specifiers.trim() }
-    }
+/// Its marker, its URL and pip's options play no part here.
+fn parse(line: &str) -> Option<Requirement> {
+    let line = line.split([';', '@', '#', '\\']).next()?.split(" -").next()?;
+    // The parser panics at a name or an extra that ends in punctuation.
+    let names = line.split(['<', '>', '=', '!', '~', '(']).next()?;
+    let is_valid = |name: &str| name.is_empty() || name.parse::<PackageName>().is_ok();
+    let are_valid = names.split([' ', '\t', '[', ',', ']']).all(is_valid);
+    are_valid.then(|| line.parse().or_else(|_| names.parse()).ok())?
+}
 
-    /// Each specifier's operator, and the numbers that its version starts with.
-    fn bounds(&self) -> impl Iterator<Item = (&str, Vec<u32>)> {
-        self.specifiers.split(',').filter_map(|specifier| {
-            let (operator, version) = specifier.split_at(specifier.find(|c: char| c.is_ascii_digit())?);
-            Some((
-                operator.trim(),
-                version.trim().split('.').map_while(|number| number.parse().ok()).collect(),
-            ))
-        })
+fn specifiers(requirement: &Requirement) -> VersionSpecifiers {
+    match &requirement.version_or_url {
+        Some(VersionOrUrl::VersionSpecifier(specifiers)) => specifiers.clone(),
+        _ => VersionSpecifiers::empty(),
     }
+}
 
-    /// Whether it rules out every version that `wanted` accepts.
-    fn is_below(&self, wanted: &Self) -> bool {
-        let Some((_, least)) = wanted.bounds().find(|(operator, _)| *operator == ">=") else { return false };
-        let is_older = |start: &[u32]| start < &least[..start.len().min(least.len())];
-        self.bounds().any(|(operator, version)| match operator {
-            "==" | "<=" => is_older(&version),
-            "~=" => is_older(&version[..version.len().saturating_sub(1)]),
-            "<" => version <= least,
-            _ => false,
-        })
-    }
+/// Whether `given` allows only versions that are older than `wanted` accepts.
+fn is_below(given: &Requirement, wanted: &Requirement) -> bool {
+    let floor = specifiers(wanted).into_iter().filter(|it| *it.operator() == Operator::GreaterThanEqual);
+    release_specifiers_to_ranges(floor.chain(specifiers(given)).collect()).is_empty()
 }
