@@ -25,8 +25,8 @@ use std::path::{Path, PathBuf};
 
 use agentbake_ir::{Backend, Diagnostic, Project, secret};
 
-pub use crate::driver::artifact::{Built, Mode};
-use crate::driver::{artifact, package};
+pub use crate::driver::build::{Built, Mode, build};
+use crate::driver::package;
 pub use crate::error::{During, Error, Result};
 pub use crate::frontend::{Overlay, SOURCE_FOLDERS};
 use crate::pipeline::{Purpose, run};
@@ -75,14 +75,6 @@ impl Compilation {
 /// Reads and checks the project, plugin or skill in `folder`, and writes nothing.
 pub fn compile(folder: &Path, options: &Options) -> Result<Compilation> {
     run(folder, options, Purpose::Check)
-}
-
-/// Compiles the project in `folder` and, if it has no error, writes its artifact.
-pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
-    if mode == Mode::Write {
-        package::recover(folder)?;
-    }
-    artifact::build(folder, options, mode)
 }
 
 /// Whether an entry of the project's folder with this name can change what a build does.

@@ -7,7 +7,7 @@ use agentbake_backends::{BUILDING, Baked, FORMAT, agreement, files, manifest, to
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::driver::artifact;
+use crate::driver::artifact::Existing;
 use crate::{During, Error, Result, source};
 
 pub fn is_artifact(folder: &Path) -> bool {
@@ -43,7 +43,7 @@ pub fn read_checked(folder: &Path) -> Result<Baked> {
             return refuse(path, "and manifest.json disagree, so one of them was edited");
         }
     }
-    let mut found = artifact::inventory(folder, &baked.files.files)?;
+    let mut found = Existing::read(folder)?.inventory(&baked.files.files)?;
     // A file in a folder is compared by its hash, and these two by what they say.
     let is_compared = |path: &str| {
         (path.contains('/') && !agentbake_backends::is_loader(path))

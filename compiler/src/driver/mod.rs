@@ -3,6 +3,7 @@
 pub mod artifact;
 pub mod atomic;
 pub mod baked;
+pub mod build;
 pub mod edit;
 pub mod fix;
 pub mod init;

@@ -15,20 +15,15 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::installed::folder_of;
-use super::listing::{Limits, Litter, over, quoted};
+use super::listing::{Litter, over, quoted};
 use super::origin::{sieve, upload, zip};
 use super::review::empty_package;
 use super::{Failure, Kind, Outcome};
 use crate::driver::artifact;
 use crate::frontend::identify;
-use crate::limits::{self, MIB};
-use crate::{During, Options, compile, paths};
+use crate::{During, Options, compile, limits, paths};
 
 const FORMAT: u32 = 1;
-const PLUGINS: usize = 16;
-const ZIP_BYTES: u64 = 8 * MIB;
-/// Room for the largest ZIP in base64, with line breaks.
-const LINE_BYTES: u64 = 12 * MIB;
 
 #[derive(Deserialize)]
 struct Header {
@@ -74,8 +69,8 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
         return Err(
             Kind::Other.because("this agentbake is not the release that built the artifact; use one version")
         );
-    } else if count > PLUGINS {
-        return Err(over("the request", &format!("{PLUGINS} plugins")));
+    } else if count > limits::ATTACHED_PLUGINS {
+        return Err(over("the request", &format!("{} plugins", limits::ATTACHED_PLUGINS)));
     }
     let project = work.join("project");
     // It is deleted afterwards, so it must be new.
@@ -130,16 +125,16 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
 }
 
 fn line<T: serde::de::DeserializeOwned>(request: &mut impl BufRead, what: &str) -> Outcome<T> {
-    let mut line = Vec::with_capacity(LINE_BYTES as usize + 1);
-    request.take(LINE_BYTES).read_until(b'\n', &mut line).during("read", Path::new("-"))?;
-    if line.len() as u64 == LINE_BYTES {
+    let mut line = Vec::with_capacity(limits::ATTACHED_LINE_BYTES as usize + 1);
+    request.take(limits::ATTACHED_LINE_BYTES).read_until(b'\n', &mut line).during("read", Path::new("-"))?;
+    if line.len() as u64 == limits::ATTACHED_LINE_BYTES {
         return Err(too_large(what));
     }
     serde_json::from_slice(&line).map_err(|error| Failure::of_json(what, &error))
 }
 
 fn too_large(what: &str) -> Failure {
-    over(what, &format!("{} zipped", limits::size(ZIP_BYTES)))
+    over(what, &format!("{} zipped", limits::size(limits::ATTACHED_ZIP_BYTES)))
 }
 
 fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<(Metadata, Litter)> {
@@ -157,7 +152,7 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<(Metad
     }
     let bytes = upload::decode(source.data).ok_or_else(|| invalid("has `data` that is not base64"))?;
     let size = bytes.len() as u64;
-    if size > ZIP_BYTES {
+    if size > limits::ATTACHED_ZIP_BYTES {
         return Err(too_large(&what));
     }
     let computed = format!("{:x}", Sha256::digest(&bytes));
@@ -168,7 +163,7 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<(Metad
     let (folder, about) =
         (folder_of(&name), |it: Failure| Failure { message: format!("{what}: {}", it.message), ..it });
     let root = project.join(&folder);
-    let (_, litter) = zip::stage(bytes, size, Limits::ATTACHED, &root, &()).map_err(about)?;
+    let (_, litter) = zip::stage(bytes, size, limits::ATTACHED, &root, &()).map_err(about)?;
     let manifest =
         identify(&root, &folder).map_err(Failure::of_faults)?.ok_or_else(|| about(empty_package()))?;
     if manifest.format == Format::Folder {

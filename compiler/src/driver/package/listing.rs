@@ -8,29 +8,9 @@ use agentbake_ir::text::shortened;
 use rayon::prelude::*;
 
 use super::{Failure, Kind, Outcome};
-use crate::limits::{self, MIB};
+use crate::limits::{self, NAME_BYTES, PATH_BYTES};
 use crate::source::{GITIGNORE, litter};
 use crate::{During, paths, platform};
-
-const NAME_BYTES: usize = 255;
-const PATH_BYTES: usize = 1024;
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub files: usize,
-    pub file_bytes: u64,
-    pub bytes: u64,
-}
-
-impl Limits {
-    pub const LOCAL: Self = Self {
-        files: limits::PACKAGE_FILES,
-        file_bytes: limits::PACKAGE_BYTES,
-        bytes: limits::PACKAGE_BYTES,
-    };
-    pub const UPLOADED: Self = Self { file_bytes: 16 * MIB, bytes: 16 * MIB, ..Self::LOCAL };
-    pub const ATTACHED: Self = Self { files: 256, file_bytes: 4 * MIB, bytes: 32 * MIB };
-}
 
 /// Hears how staging goes.
 pub trait Progress: Sync {
@@ -54,7 +34,7 @@ pub struct Member<T> {
 pub type Litter = BTreeMap<String, &'static str>;
 
 pub struct Listing<T> {
-    limits: Limits,
+    limits: limits::Package,
     members: Vec<Member<T>>,
     files: usize,
     folders: usize,
@@ -64,7 +44,7 @@ pub struct Listing<T> {
 }
 
 impl<T: Sync> Listing<T> {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(limits: limits::Package) -> Self {
         Self {
             limits,
             members: Vec::new(),

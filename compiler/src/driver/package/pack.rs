@@ -11,14 +11,14 @@ use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
 
 use super::installed::{Contents, State};
-use super::listing::{Limits, Listing, refusal};
+use super::listing::{Listing, refusal};
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
 use crate::driver::artifact::resolve;
 use crate::driver::output;
 use crate::source::GITIGNORE;
-use crate::{During, Overlay, SOURCE_FOLDERS, config, paths, platform, secret};
+use crate::{During, Overlay, SOURCE_FOLDERS, config, limits, paths, platform, secret};
 
 /// A ZIP that was written.
 pub struct Archive {
@@ -126,7 +126,7 @@ pub(super) fn write(
     out: Option<&Path>,
 ) -> Outcome<Archive> {
     // What `install` would refuse is not worth writing.
-    let mut listing = Listing::new(Limits::LOCAL);
+    let mut listing = Listing::new(limits::LOCAL);
     files.iter().try_for_each(|file| listing.add(file.path.as_bytes(), file.size, file.executable, ()))?;
     listing.distinct_folders()?;
 

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use crate::driver::package::listing::{Limits, Listing, Litter, Progress, not_regular};
+use crate::driver::package::listing::{Listing, Litter, Progress, not_regular};
 use crate::driver::package::{Kind, Outcome};
 use crate::source::{GITIGNORE, litter, stores};
-use crate::{During, Error, paths, platform};
+use crate::{During, Error, limits, paths, platform};
 
 /// `source` and `project` have their links resolved.
 pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress) -> Outcome<Litter> {
@@ -19,7 +19,7 @@ pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress
             "the source is the project itself; name one plugin's folder, or give the project with `--project`",
         ));
     }
-    let (mut listing, mut passed_over) = (Listing::new(Limits::LOCAL), Litter::new());
+    let (mut listing, mut passed_over) = (Listing::new(limits::LOCAL), Litter::new());
     let mut walk = WalkDir::new(source).min_depth(1).into_iter();
     while let Some(entry) = walk.next() {
         let entry = entry.map_err(io::Error::from).during("read", source)?;

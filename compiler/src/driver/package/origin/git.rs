@@ -9,10 +9,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 
 use super::Staged;
-use crate::driver::package::listing::{Limits, Listing, Member, Progress, not_regular, refusal};
+use crate::driver::package::listing::{Listing, Member, Progress, not_regular, refusal};
 use crate::driver::package::{Failure, Kind, Outcome};
 use crate::source::GITIGNORE;
-use crate::{During, paths, secret};
+use crate::{During, limits, paths, secret};
 
 /// Inside a git hook, these would send our commands to the user's repository.
 const REPOSITORY_VARIABLES: [&str; 8] = [
@@ -155,7 +155,7 @@ impl Git<'_> {
 
     fn list(&self, tree: &str) -> Outcome<Listing<String>> {
         let mut git = self.spawn(&["ls-tree", "-r", "-z", "--long", tree])?;
-        let mut listing = Listing::new(Limits::LOCAL);
+        let mut listing = Listing::new(limits::LOCAL);
         for record in (&mut git.output).split(0) {
             let record = record.during("read", &self.folder)?;
             let mut halves = record.splitn(2, |byte| *byte == b'\t');

@@ -9,11 +9,11 @@ pub(super) mod zip;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::listing::{Limits, Litter, Progress};
+use super::listing::{Litter, Progress};
 use super::lock::Source;
 use super::{Kind, Outcome};
 use crate::driver::artifact::resolve;
-use crate::{During, paths};
+use crate::{During, limits, paths};
 
 pub enum Origin {
     /// A folder or a ZIP.
@@ -115,7 +115,7 @@ impl Origin {
                     let file = File::open(path).during("read", path)?;
                     let size = file.metadata().during("read", path)?.len();
                     let (wrapper, litter) =
-                        zip::stage(rawzip::FileReader::from(file), size, Limits::LOCAL, root, progress)?;
+                        zip::stage(rawzip::FileReader::from(file), size, limits::LOCAL, root, progress)?;
                     (wrapper.unwrap_or_else(|| name(path.file_stem())), litter)
                 } else {
                     return Err(Kind::Invalid.because("the source is neither a folder nor a ZIP file"));

@@ -13,14 +13,10 @@ use serde::de::{Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Staged;
-use crate::driver::package::listing::{Limits, Listing, over, refusal};
+use crate::driver::package::listing::{Listing, over, refusal};
 use crate::driver::package::{Failure, Outcome};
-use crate::limits::{self, MIB};
-use crate::{During, paths};
+use crate::{During, limits, paths};
 
-/// Room for the largest package in base64, and its paths.
-const REQUEST_BYTES: u64 = 24 * MIB;
-const MANIFEST_BYTES: u64 = 24_000;
 const PIECE_BYTES: usize = 1 << 16;
 /// The longest escape of JSON: a surrogate pair.
 const ESCAPE_BYTES: usize = 12;
@@ -55,9 +51,9 @@ fn few_files<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Upload<'d
 
         fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
             let kept =
-                std::iter::from_fn(|| items.next_element().transpose()).take(Limits::UPLOADED.files + 1);
+                std::iter::from_fn(|| items.next_element().transpose()).take(limits::UPLOADED.files + 1);
             let files = kept.collect::<Result<Vec<_>, _>>()?;
-            while files.len() > Limits::UPLOADED.files && items.next_element::<IgnoredAny>()?.is_some() {}
+            while files.len() > limits::UPLOADED.files && items.next_element::<IgnoredAny>()?.is_some() {}
             Ok(files)
         }
     }
@@ -69,16 +65,17 @@ pub(super) fn stage(path: &Path, root: &Path) -> Outcome<Staged> {
         Some("-") => Box::new(io::stdin()),
         _ => Box::new(std::fs::File::open(path).during("read", path)?),
     };
-    let mut bytes = Vec::with_capacity(REQUEST_BYTES as usize + 1);
-    if input.take(REQUEST_BYTES + 1).read_to_end(&mut bytes).during("read", path)? as u64 > REQUEST_BYTES {
-        let (request, package) = (limits::size(REQUEST_BYTES), limits::size(Limits::UPLOADED.bytes));
+    let most = limits::UPLOADED_JSON_BYTES;
+    let mut bytes = Vec::with_capacity(most as usize + 1);
+    if input.take(most + 1).read_to_end(&mut bytes).during("read", path)? as u64 > most {
+        let (request, package) = (limits::size(most), limits::size(limits::UPLOADED.bytes));
         return Err(over("the JSON", &format!("{request}, for a package of {package}")));
     }
     let json = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
     let request: Request<'_> =
         serde_json::from_slice(json).map_err(|error| Failure::of_json("the list of files", &error))?;
 
-    let mut listing = Listing::new(Limits::UPLOADED);
+    let mut listing = Listing::new(limits::UPLOADED);
     for Upload { path, content, content_b64 } in request.files {
         let (body, fault) = match (content, content_b64) {
             (Some(json), None) => (Body { json, is_base64: false }, "has `content` that is not text"),
@@ -145,7 +142,7 @@ pub fn check_manifest(plugin: &Plugin) -> Outcome<()> {
     let own = files.find(|file| paths::join(&plugin.folder, &file.path) == path).map_or(0, |file| file.size);
     let project = Project { plugins: vec![plugin.clone()], ..Project::default() };
     let entry = serde_json::to_vec(&Manifest::new(&project, "").plugins[0]).expect("every key is a string");
-    if own + entry.len() as u64 > MANIFEST_BYTES {
+    if own + entry.len() as u64 > limits::UPLOADED_MANIFEST_BYTES {
         return Err(over("the manifest, with its entry in manifest.json,", "24,000 bytes"));
     }
     Ok(())

@@ -9,9 +9,9 @@ use std::path::Path;
 use flate2::read::DeflateDecoder;
 use rawzip::{CompressionMethod, ReaderAt, ZipLocator, ZipVerification};
 
-use crate::During;
-use crate::driver::package::listing::{Limits, Listing, Litter, Progress, not_regular, quoted, refusal};
+use crate::driver::package::listing::{Listing, Litter, Progress, not_regular, quoted, refusal};
 use crate::driver::package::{Failure, Kind, Outcome};
+use crate::{During, limits};
 
 /// Room for a record whose name, extra field and comment are each as long as they can be.
 const RECORD_BYTES: usize = 256 << 10;
@@ -20,7 +20,7 @@ const RECORD_BYTES: usize = 256 << 10;
 pub fn stage(
     reader: impl ReaderAt + Sync,
     size: u64,
-    limits: Limits,
+    limits: limits::Package,
     root: &Path,
     progress: &dyn Progress,
 ) -> Outcome<(Option<String>, Litter)> {
