@@ -38,7 +38,8 @@ impl Found {
 
 pub fn in_connection(connection: &Connection) -> Vec<Found> {
     let args = connection.args();
-    let flagged = secret::flags(args.iter().map(|arg| &arg.value)).zip(args);
+    let flagged =
+        secret::flags(&connection.target().value, args.iter().map(|arg| &arg.value)).into_iter().zip(args);
     let mut found = Vec::from_iter(flagged.filter_map(|(flag, arg)| find(flag, arg)));
     found.extend(in_values(
         std::iter::once(connection.target()).chain(connection.cwd()),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::name::{is_credential, is_secret_name, is_stand_in, without_scheme};
 use super::random::{is_generated, is_key};
-use super::{Evidence, place, until};
+use super::{Evidence, mysql, place, until};
 
 const QUOTES: [char; 2] = ['"', '\''];
 /// Only a stand-in is searched again for names, so this keeps the search linear.
@@ -183,7 +183,7 @@ fn unnamed(text: &str) -> impl Iterator<Item = Assignment<'_>> {
         .filter(|value| is_key(value))
         .map(|value| ("Basic", value, Some("a `Basic` login")));
     // Go's MySQL driver and Oracle's take logins that are no URLs.
-    let mysql = text.match_indices("@tcp(").filter_map(|(end, _)| {
+    let go = text.match_indices("@tcp(").filter_map(|(end, _)| {
         let login = text[..end].rsplit([' ', '"', '\'', '\n', '(']).next()?;
         Some(("user:password@tcp(…)", login.split_once(':')?.1, None))
     });
@@ -191,7 +191,8 @@ fn unnamed(text: &str) -> impl Iterator<Item = Assignment<'_>> {
         let (login, _) = until(rest, char::is_whitespace).split_once('@')?;
         Some(("user/password@", login.split_once('/')?.1, Some("a database's login")))
     });
-    let logins = basic.chain(mysql).chain(oracle).filter(|(_, value, _)| !is_stand_in(value));
+    let joined = mysql::in_commands(text).map(|value| (mysql::FLAG, value, None));
+    let logins = basic.chain(go).chain(oracle).chain(joined).filter(|(_, value, _)| !is_stand_in(value));
     bearer.chain(logins.map(|(name, value, kind)| Assignment { name, value, is_sure: true, kind }))
 }
 
@@ -227,6 +228,7 @@ mod tests {
             ("https://host/?pwd=§&a=b", KEY),
             ("root:§@tcp(db)/main", "abc"),
             ("jdbc:oracle:thin:scott/§@db", "abc"),
+            ("cd db && mysql -uroot -p§ main", "abc"),
             ("X-Upstream: Basic §", KEY),
         ] {
             let text = written.replace('§', secret);

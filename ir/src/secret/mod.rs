@@ -6,6 +6,7 @@
 
 mod assignment;
 mod masked;
+mod mysql;
 mod name;
 mod random;
 mod sample;
@@ -39,7 +40,7 @@ fn marked(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// What is hidden of code or configuration, where it is safer to take too much.
 pub(crate) fn hidden_in_code(text: &str) -> impl Iterator<Item = Range<usize>> {
-    ranges(text).chain(url::logins(text)).chain(random::bare_keys(text))
+    ranges(text).chain(url::logins(text)).chain(random::bare_keys(text)).chain(mysql::suspects(text))
 }
 
 /// A sentence, a name or a path without its credentials. Here `token: see below` is none.

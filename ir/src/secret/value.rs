@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::name::{is_credential, is_secret_name, is_stand_in, without_scheme};
-use super::{COVER, Masked, assignment, cover, hidden_in_code, mask, place, shaped, url};
+use super::{COVER, Masked, assignment, cover, hidden_in_code, mask, mysql, place, shaped, url};
 use crate::{Part, Template};
 
 /// Flags that take no value, however their names end.
@@ -18,13 +18,20 @@ pub enum Evidence {
     Name(String),
 }
 
-/// Each word of a command line, with the flag that it is the value of.
-pub fn flags<'a>(words: impl Iterator<Item = &'a Template>) -> impl Iterator<Item = Option<&'a str>> {
-    words.scan(None, |previous: &mut Option<&'a str>, word| {
+/// For each of the `args` of `command`, the flag that it is the value of.
+pub fn flags<'a>(
+    command: &Template,
+    args: impl Iterator<Item = &'a Template> + Clone,
+) -> Vec<Option<&'a str>> {
+    let mut words = vec![Plain::of(command).text];
+    words.extend(args.clone().map(|arg| Plain::of(arg).text));
+    let joined = mysql::passwords(words.iter().map(String::as_str)).skip(1);
+    let before = args.scan(None, |previous: &mut Option<&'a str>, word| {
         let flag = word.as_literal().filter(|text| text.starts_with('-') && !text.contains('='));
         let takes_value = |flag: &&str| !SWITCHES.iter().any(|switch| flag.starts_with(switch));
         Some(std::mem::replace(previous, flag).filter(takes_value).filter(|_| flag.is_none()))
-    })
+    });
+    joined.zip(before).map(|(password, flag)| password.map(|_| mysql::FLAG).or(flag)).collect()
 }
 
 /// A value as it would be with no variable set: a default is as public as a literal.
@@ -52,6 +59,11 @@ impl Plain {
         Self { text, places }
     }
 
+    /// What stands under `name`.
+    fn value(&self, name: &str) -> &str {
+        self.text.strip_prefix("-p").filter(|_| name == mysql::FLAG).unwrap_or(&self.text)
+    }
+
     /// One cookie may come from a variable while another is written out.
     fn cookies(&self, name: Option<&str>) -> impl Iterator<Item = &str> {
         let cookies = name.filter(|name| name.eq_ignore_ascii_case("cookie")).map(|_| self.text.split(';'));
@@ -70,7 +82,8 @@ impl Template {
             return Some(Evidence::Shape(shaped.kind));
         }
         let whole = name.filter(|name| {
-            is_credential(name, text) || plain.cookies(Some(name)).any(|value| is_credential("key", value))
+            is_credential(name, plain.value(name))
+                || plain.cookies(Some(name)).any(|value| is_credential("key", value))
         });
         let default = || {
             self.parts().iter().find_map(|part| match part {
@@ -99,7 +112,8 @@ impl Template {
         let text = plain.text.as_str();
         let is_hidden = |name: &str, value: &str| is_secret_name(name) && !is_stand_in(value);
         let mut hidden = Vec::from_iter(hidden_in_code(text));
-        hidden.extend(name.filter(|name| is_hidden(name, text)).map(|_| place(text, without_scheme(text))));
+        let whole = name.filter(|name| is_hidden(name, plain.value(name)));
+        hidden.extend(whole.map(|name| place(text, without_scheme(plain.value(name)))));
         hidden
             .extend(plain.cookies(name).filter(|value| !is_stand_in(value)).map(|value| place(text, value)));
 
@@ -177,10 +191,36 @@ mod tests {
     }
 
     #[test]
+    fn a_joined_password_is_one_only_for_mysql_and_mariadb() {
+        for (line, is_secret) in [
+            ("mysql -uroot -p§", true),
+            ("/usr/bin/mariadb-dump -p§ main", true),
+            (r"C:\bin\mysqladmin.exe -p§", true),
+            ("docker run -p8080:80 -i mysql:8 mysql -p§", true),
+            ("kubectl exec db -- mysql -p§", true),
+            ("mysql -P3306 -p main", false),
+            ("mysql -p|PASSWORD|", false),
+            ("server -p8080 -port 1", false),
+            ("mysql-mcp-server -port 8080", false),
+            ("dbhub mysql -port 8080", false),
+            ("docker run --name mysql -p3306:3306 -i --rm -e A mcp/mysql -port 1", false),
+        ] {
+            let words = Vec::from_iter(line.replace('§', "sesame").split(' ').map(template));
+            let args = Vec::from_iter(flags(&words[0], words[1..].iter()).into_iter().zip(&words[1..]));
+            assert_eq!(args.iter().any(|(flag, arg)| arg.credential(*flag).is_some()), is_secret, "{line}");
+            let shown = Vec::from_iter(args.iter().map(|(flag, arg)| arg.masked(*flag).to_string()));
+            let expected = line.split(' ').skip(1).map(|arg| template(&arg.replace('§', COVER)).unmasked());
+            assert_eq!(shown, Vec::from_iter(expected));
+        }
+    }
+
+    #[test]
     fn a_flag_names_only_the_value_after_it() {
         let words =
             ["run", "--token", "a", "b", "--key", "--no-auth", "c", "--a=b", "d"].map(Template::literal);
-        let named = Vec::from_iter(flags(words.iter()).enumerate().filter(|(_, flag)| flag.is_some()));
+        let named = Vec::from_iter(
+            flags(&words[0], words.iter()).into_iter().enumerate().filter(|(_, flag)| flag.is_some()),
+        );
         assert_eq!(named, [(2, Some("--token"))]);
     }
 }

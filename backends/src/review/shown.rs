@@ -1,0 +1,96 @@
+//! A server's declaration as a person may see it.
+//!
+//! A package may hold a literal credential and still be baked, and what the commands print gets
+//! posted and passed around. These are the only ways from a connection to text.
+
+use agentbake_ir::secret::{self, Mask, Masked};
+use agentbake_ir::{Project, Template};
+
+use crate::artifact::connection::{Connection, Text};
+use crate::artifact::manifest::Manifest;
+
+impl Connection {
+    /// The URL, or the command line with its words quoted where that is needed to tell them apart.
+    pub fn target(&self) -> Masked {
+        match self {
+            Self::Local { command, args, .. } => {
+                let quoted = |word: &Masked<Template>| {
+                    let word = word.to_string();
+                    let is_plain =
+                        !word.is_empty() && !word.contains(|c: char| c.is_whitespace() || c == '"');
+                    if is_plain { word } else { serde_json::Value::from(word).to_string() }
+                };
+                let words = std::iter::once(masked(None, command)).chain(arguments(command, args));
+                Masked::new(Vec::from_iter(words.map(|word| quoted(&word))).join(" "))
+            }
+            Self::Remote { url, .. } => line(None, url),
+        }
+    }
+
+    /// What a local server runs, without its arguments.
+    pub fn program(&self) -> Option<Masked> {
+        let Self::Local { command, .. } = self else { return None };
+        Some(line(None, command))
+    }
+
+    /// Where a local server runs.
+    pub fn folder(&self) -> Option<Masked> {
+        let Self::Local { cwd, .. } = self else { return None };
+        Some(line(None, cwd))
+    }
+}
+
+/// The value of the header or variable `name`.
+pub(crate) fn pair(name: &str, value: &Text) -> Masked {
+    line(Some(name), value)
+}
+
+fn line(name: Option<&str>, text: &Text) -> Masked {
+    Masked::new(masked(name, text).to_string())
+}
+
+fn masked(name: Option<&str>, text: &Text) -> Masked<Template> {
+    Template::from(text).masked(name)
+}
+
+fn arguments(command: &Text, args: &[Text]) -> Vec<Masked<Template>> {
+    let args = Vec::from_iter(args.iter().map(Template::from));
+    secret::flags(&command.into(), args.iter())
+        .into_iter()
+        .zip(&args)
+        .map(|(flag, arg)| arg.masked(flag))
+        .collect()
+}
+
+impl Mask for Connection {
+    fn mask(&mut self) {
+        let hide = |name: Option<&str>, text: &mut Text| *text = Text::from(&*masked(name, text));
+        let pairs = match self {
+            Self::Local { command, args, env, cwd } => {
+                *args = arguments(command, args).iter().map(|arg| Text::from(&**arg)).collect();
+                hide(None, command);
+                hide(None, cwd);
+                env
+            }
+            Self::Remote { url, headers } => {
+                hide(None, url);
+                headers
+            }
+        };
+        pairs.iter_mut().for_each(|(name, value)| hide(Some(name), value));
+    }
+}
+
+impl Mask for Manifest {
+    fn mask(&mut self) {
+        self.skills.iter_mut().for_each(|skill| skill.description.mask());
+        self.servers.iter_mut().for_each(|server| server.connection.mask());
+    }
+}
+
+impl Manifest {
+    /// What `project` has, to show and not to build.
+    pub fn masked(project: &Project) -> Masked<Self> {
+        Masked::new(Self::new(project, ""))
+    }
+}
