@@ -11,7 +11,7 @@ use super::identity::Identity;
 
 pub fn check(project: &Project) -> Vec<Diagnostic> {
     let mut conflicts = Conflicts::default();
-    for plugins in clashes(project.plugins.iter(), |plugin| plugin.name.value.as_str().to_ascii_lowercase()) {
+    for plugins in clashes(project.plugins.iter(), |plugin| plugin_key(plugin.name.value.as_str())) {
         conflicts.plugins(&plugins);
     }
     for skills in clashes(project.skills(), |skill| &skill.item.name.value) {
@@ -21,9 +21,9 @@ pub fn check(project: &Project) -> Vec<Diagnostic> {
         conflicts.connections(servers);
     }
     let mut prefixes: BTreeSet<String> =
-        project.servers().map(|server| folded(&server.item.prefix())).collect();
+        project.servers().map(|server| prefix_key(&server.item.prefix())).collect();
     let prefixed = project.servers().filter(|server| !server.item.prefix().is_empty());
-    for servers in clashes(prefixed, |server| folded(&server.item.prefix())) {
+    for servers in clashes(prefixed, |server| prefix_key(&server.item.prefix())) {
         conflicts.prefixes(servers, &mut prefixes);
     }
     conflicts.found
@@ -42,8 +42,13 @@ fn clashes<T: Copy, K: Eq + Hash>(items: impl Iterator<Item = T>, key: impl Fn(T
     groups
 }
 
+/// Each plugin gets a folder, and some file systems ignore letter case.
+pub fn plugin_key(name: &str) -> String {
+    name.to_ascii_lowercase()
+}
+
 /// Model providers and people alike take `a-b` for `a_b`.
-fn folded(prefix: &str) -> String {
+pub fn prefix_key(prefix: &str) -> String {
     prefix.replace('-', "_")
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use agentbake_ir::{Anchor, Connection, Local, Plugin, Server, Template, Transport, WithPlugin};
+use agentbake_ir::{Anchor, Connection, Plugin, Server, Template, Transport, WithPlugin};
 
 use crate::{paths, runner};
 
@@ -12,7 +12,7 @@ pub struct Identity<'a> {
     transport: Transport,
     target: Template,
     args: Vec<&'a Template>,
-    pairs: BTreeMap<String, &'a Template>,
+    pairs: BTreeMap<String, Template>,
     cwd: Option<&'a Template>,
     allow_env: &'a [String],
     /// The plugin, where the same words mean something else in another one.
@@ -22,30 +22,38 @@ pub struct Identity<'a> {
 impl<'a> Identity<'a> {
     pub fn of(server: WithPlugin<'a, Server>) -> Self {
         let connection = &server.item.connection;
-        let target = &connection.target().value;
-        let local = if let Connection::Stdio(local) = connection { Some(local) } else { None };
-        let url = target.as_literal().filter(|_| local.is_none()).and_then(|url| url::Url::parse(url).ok());
-        let name = |name: &String| if local.is_some() { name.clone() } else { name.to_ascii_lowercase() };
         let is_anchored = connection
             .values()
             .any(|value| value.value.uses(Anchor::PluginRoot) || value.value.uses(Anchor::PluginData));
-        let home = server
-            .plugin
-            .filter(|plugin| is_anchored || local.is_some_and(|local| runs_own_files(local, plugin)));
+        let home = server.plugin.filter(|plugin| is_anchored || runs_own_files(connection, plugin));
+        let pairs = connection.pairs().iter().map(|(name, value)| (name, value.value.clone()));
         Self {
-            transport: connection.transport(),
-            target: url.map_or_else(|| target.clone(), Template::literal),
             args: connection.args().iter().map(|arg| &arg.value).collect(),
-            pairs: connection.pairs().iter().map(|(key, value)| (name(key), &value.value)).collect(),
             cwd: connection.cwd().map(|cwd| &cwd.value),
             allow_env: &server.item.allow_env,
             home: home.map(|plugin| plugin.folder.as_str()),
+            ..Self::new(connection.transport(), connection.target().value.clone(), pairs)
         }
+    }
+
+    /// That of a server with only a URL and headers, or a command and variables.
+    pub fn new(
+        transport: Transport,
+        target: Template,
+        pairs: impl Iterator<Item = (&'a String, Template)>,
+    ) -> Self {
+        let is_remote = transport != Transport::Stdio;
+        let url = target.as_literal().filter(|_| is_remote).and_then(|url| url::Url::parse(url).ok());
+        let name = |name: &String| if is_remote { name.to_ascii_lowercase() } else { name.clone() };
+        let (target, pairs) =
+            (url.map_or(target, Template::literal), pairs.map(|(key, value)| (name(key), value)).collect());
+        Self { transport, target, args: Vec::new(), pairs, cwd: None, allow_env: &[], home: None }
     }
 }
 
 /// Whether a command with no placeholder still runs what its plugin ships, by its working folder.
-fn runs_own_files(local: &Local, plugin: &Plugin) -> bool {
+fn runs_own_files(connection: &Connection, plugin: &Plugin) -> bool {
+    let Connection::Stdio(local) = connection else { return false };
     let files = &plugin.contents.files;
     let from = |path: &str| {
         files.get(files.partition_point(|file| file.path.as_str() < path)).map(|file| file.path.as_str())
@@ -78,5 +86,5 @@ fn runs_own_files(local: &Local, plugin: &Plugin) -> bool {
     };
     words.iter().any(names_path)
         || words.windows(2).any(names_module)
-        || runner::project_file(local).is_some_and(has_file)
+        || runner::project_file(connection).is_some_and(has_file)
 }

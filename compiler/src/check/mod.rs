@@ -8,6 +8,8 @@ mod tools;
 
 use std::path::Path;
 
+pub use self::conflicts::{plugin_key, prefix_key};
+pub use self::identity::Identity;
 use crate::config::Config;
 use crate::findings::Findings;
 use crate::frontend::Survey;

@@ -2,7 +2,7 @@
 
 use agentbake_ir::{Code, Connection, Diagnostic, Spanned, Template};
 
-use crate::paths;
+use crate::runner::{self, Registry};
 
 /// Options that take a value which is not the package.
 const VALUED: [&str; 13] = [
@@ -27,19 +27,10 @@ const SWITCHES: [&str; 10] =
 const SETTLED: [&str; 4] = ["--no", "--no-install", "--offline", "--exclude-newer"];
 
 pub fn check(id: &str, connection: &Connection) -> Option<Diagnostic> {
-    let words: Vec<_> = std::iter::once(connection.target()).chain(connection.args()).collect();
-    let literal =
-        |index: usize| words.get(index).and_then(|word| word.value.as_literal()).unwrap_or_default();
-    let start = if (literal(0), literal(1)) == ("cmd", "/c") { 2 } else { 0 };
-    let after = |count: usize| &words[start + count..];
-    let (word, example) = match (paths::split(literal(start)).1, literal(start + 1), literal(start + 2)) {
-        ("npx" | "npx.cmd" | "bunx" | "pnpx", ..) => (package(after(1), false)?, "name@1.2.3"),
-        ("pnpm" | "yarn", "dlx", _) => (package(after(2), false)?, "name@1.2.3"),
-        ("uvx", ..) => (package(after(1), true)?, "name==1.2.3"),
-        ("pipx", "run", _) => (package(after(2), true)?, "name==1.2.3"),
-        ("uv", "tool", "run") => (package(after(3), true)?, "name==1.2.3"),
-        ("docker" | "podman", "run", _) => (image(after(2))?, "image:1.2.3"),
-        _ => return None,
+    let (word, example) = match runner::fetched(connection)? {
+        (Registry::Npm, words) => (package(words, false)?, "name@1.2.3"),
+        (Registry::Python, words) => (package(words, true)?, "name==1.2.3"),
+        (Registry::Images, words) => (image(words)?, "image:1.2.3"),
     };
     let message = format!("server `{id}` runs whichever version of its package is newest");
     let help = format!("write it like `{example}`, so that the agent runs the code that you tested");
@@ -47,8 +38,8 @@ pub fn check(id: &str, connection: &Connection) -> Option<Diagnostic> {
 }
 
 /// The image among the arguments of `docker run`, if it comes from a registry and has no version.
-fn image<'a>(words: &[&'a Spanned<Template>]) -> Option<&'a Spanned<Template>> {
-    let mut words = words.iter().copied();
+fn image(words: &[Spanned<Template>]) -> Option<&Spanned<Template>> {
+    let mut words = words.iter();
     while let Some(word) = words.next() {
         match word.value.as_literal()? {
             option if option.starts_with('-') && (option.contains('=') || SWITCHES.contains(&option)) => {}
@@ -63,8 +54,8 @@ fn image<'a>(words: &[&'a Spanned<Template>]) -> Option<&'a Spanned<Template>> {
 }
 
 /// The package, if it has no exact version and no variable hides it.
-fn package<'a>(words: &[&'a Spanned<Template>], is_python: bool) -> Option<&'a Spanned<Template>> {
-    let mut words = words.iter().copied();
+fn package(words: &[Spanned<Template>], is_python: bool) -> Option<&Spanned<Template>> {
+    let mut words = words.iter();
     while let Some(word) = words.next() {
         let text = word.value.as_literal()?;
         let (option, value) =

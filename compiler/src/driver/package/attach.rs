@@ -4,12 +4,13 @@
 //! The request is JSON lines, so that one package at a time is in memory: `{"format": 1, "count":
 //! N}`, and then N packages in the form that `baked.attach` takes.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use agentbake_backends::manifest::{self, Manifest};
-use agentbake_backends::wiring::Connection;
+use agentbake_backends::artifact::connection::Connection;
+use agentbake_backends::artifact::manifest::{self, Manifest};
 use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Policy, Severity, Transport};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -19,6 +20,7 @@ use super::listing::{Litter, over, quoted};
 use super::origin::{sieve, upload, zip};
 use super::review::empty_package;
 use super::{Failure, Kind, Outcome};
+use crate::check::{Identity, plugin_key, prefix_key};
 use crate::driver::artifact;
 use crate::frontend::identify;
 use crate::{During, Options, compile, limits, paths};
@@ -114,9 +116,7 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
         std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).during("read", &path)?;
     refuse_clashes(&baked, &Manifest::new(&compilation.project, ""))?;
     compilation.project.backends.clear();
-    let mut plan = agentbake_backends::plan(&compilation.project, ".");
-    plan.retain(|file| file.path.contains('/') || file.path.ends_with(".json"));
-    plan.retain(|file| !agentbake_backends::is_loader(&file.path));
+    let mut plan = agentbake_backends::artifact::attachment_plan(&compilation.project);
     plan.iter_mut().for_each(|file| file.executable = false);
     artifact::write_new(&work.join("artifact"), &plan)?;
     std::fs::remove_dir_all(&project).during("remove", &project)?;
@@ -147,7 +147,7 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<(Metad
         ));
     } else if PluginName::new(&name).is_none() {
         return Err(invalid(&format!("has a name that is not valid: {}", PluginName::RULE)));
-    } else if earlier.iter().any(|other| other.name.eq_ignore_ascii_case(&name)) {
+    } else if earlier.iter().any(|other| plugin_key(&other.name) == plugin_key(&name)) {
         return Err(Kind::Conflict.because(format_args!("{what} is attached twice")));
     }
     let bytes = upload::decode(source.data).ok_or_else(|| invalid("has `data` that is not base64"))?;
@@ -194,35 +194,29 @@ fn confine(plugin: &mut Plugin) -> Outcome<()> {
     Ok(())
 }
 
+/// The artifact's sources are not at hand, so its manifest is held to the keys of the compiler's checks.
 fn refuse_clashes(baked: &Manifest, attached: &Manifest) -> Outcome<()> {
-    let taken: BTreeSet<_> = claims(baked).map(|(_, key)| key).collect();
-    match claims(attached).find(|(_, key)| taken.contains(key)) {
-        Some((name, (kind, _))) => {
-            Err(Kind::Conflict.because(format_args!("the agent already has {kind} `{name}`")))
-        }
-        None => Ok(()),
-    }
+    let both = [baked, attached];
+    refuse("a plugin named", both.map(|it| &it.plugins), |it| (&it.name, Some(plugin_key(&it.name))))?;
+    refuse("a skill named", both.map(|it| &it.skills), |it| (&it.name, Some(&it.name)))?;
+    let servers = both.map(|it| &it.servers);
+    refuse("tools with the prefix", servers, |it| (&it.prefix, Some(prefix_key(&it.prefix))))?;
+    refuse("the same connection as", servers, |server| {
+        let Connection::Remote { url, headers } = &server.connection else { return (&server.id, None) };
+        let headers = headers.iter().map(|(name, value)| (name, value.into()));
+        (&server.id, Some(Identity::new(server.transport, url.into(), headers)))
+    })
 }
 
-/// What only one plugin, skill or server may have, each with the name of its holder.
-fn claims(manifest: &Manifest) -> impl Iterator<Item = (&str, (&'static str, String))> {
-    let plugins =
-        manifest.plugins.iter().map(|it| (&*it.name, ("a plugin named", it.name.to_ascii_lowercase())));
-    let skills = manifest.skills.iter().map(|it| (&*it.name, ("a skill named", it.name.clone())));
-    let prefixes = manifest
-        .servers
-        .iter()
-        .map(|it| (&*it.prefix, ("tools with the prefix", it.prefix.replace('-', "_"))));
-    let connections = manifest.servers.iter().filter_map(|server| {
-        let Connection::Remote { url, headers } = &server.connection else { return None };
-        let written = |text| agentbake_ir::Template::from(text).unmasked();
-        let url = url::Url::parse(&written(url)).ok()?;
-        let headers: BTreeSet<_> =
-            headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), written(value))).collect();
-        Some((
-            &*server.id,
-            ("the same connection as", format!("{} {url} {headers:?}", server.transport.name())),
-        ))
-    });
-    plugins.chain(skills).chain(prefixes).chain(connections)
+/// `claim` gives an item's name, and what no other may have.
+fn refuse<'a, T, K: Eq + Hash>(
+    what: &str,
+    [baked, attached]: [&'a Vec<T>; 2],
+    claim: impl Fn(&'a T) -> (&'a String, Option<K>),
+) -> Outcome<()> {
+    let taken: HashSet<K> = baked.iter().filter_map(|item| claim(item).1).collect();
+    match attached.iter().map(claim).find(|(_, key)| key.as_ref().is_some_and(|key| taken.contains(key))) {
+        Some((name, _)) => Err(Kind::Conflict.because(format_args!("the agent already has {what} `{name}`"))),
+        None => Ok(()),
+    }
 }

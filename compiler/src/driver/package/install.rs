@@ -1,6 +1,6 @@
 //! Installing, updating, restoring, removing and switching plugins.
 
-use agentbake_backends::diff;
+use agentbake_backends::review::diff;
 use agentbake_ir::{Diagnostic, Plugin, Skipped};
 
 use super::belongings::{belongings, carry_over};
@@ -12,6 +12,7 @@ use super::origin::{Origin, upload};
 use super::review::{Review, empty_package};
 use super::workspace::{Journal, Scratch, Workspace};
 use super::{Failure, Kind, Outcome};
+use crate::check::plugin_key;
 use crate::driver::artifact::resolve;
 use crate::frontend::identify;
 use crate::{Overlay, paths};
@@ -67,7 +68,7 @@ impl Workspace {
             return Err(Failure { changes: widening.unwrap_or_default(), ..refusal });
         }
         let is_namesake =
-            |other: &Installed| other.name.eq_ignore_ascii_case(name) && other.folder != *folder;
+            |other: &Installed| plugin_key(&other.name) == plugin_key(name) && other.folder != *folder;
         if let Some(Installed { folder: other, .. }) = plugins.iter().find(|it| is_namesake(it) && it.enabled)
         {
             return Err(Kind::Conflict.because(format_args!(

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use crate::frontend::credentials;
 use crate::runner;
 
+const OWN_FILES: &str = "uses the project's own files";
+
 /// The server's entry, with a sentence for each part that it lacks; or why it can have none.
 /// `project` is given for one of the project's own, whose code stays behind.
 pub fn entry(server: &Server, project: Option<&Path>) -> Result<(Value, Vec<String>), String> {
@@ -31,7 +33,16 @@ pub fn entry(server: &Server, project: Option<&Path>) -> Result<(Value, Vec<Stri
         return Err("holds a credential".to_owned());
     }
     let (mut entry, key) = match &connection {
-        Connection::Stdio(local) => (local_entry(local, project, &mut notes)?, "env"),
+        Connection::Stdio(local) => {
+            let entry = local_entry(local, project, &mut notes)?;
+            if project.is_some()
+                && runner::project_file(&connection).is_some()
+                && runner::fetched(&connection).is_none()
+            {
+                return Err(OWN_FILES.to_owned());
+            }
+            (entry, "env")
+        }
         _ => (json!({"url": text(connection.target(), false)?}), "headers"),
     };
     entry["type"] = connection.transport().name().into();
@@ -84,10 +95,8 @@ fn local_entry(local: &Local, project: Option<&Path>, notes: &mut Vec<String>) -
             let paths = [word.to_owned(), module.to_owned(), format!("{module}.py"), format!("{word}.js")];
             paths.iter().any(|path| !path.is_empty() && !word.is_empty() && project.join(path).exists())
         };
-        if (runner::project_file(local).is_some() && !runner::fetches(local))
-            || args.iter().flat_map(|arg| arg.split([' ', '='])).any(names_file)
-        {
-            return Err("uses the project's own files".to_owned());
+        if args.iter().flat_map(|arg| arg.split([' ', '='])).any(names_file) {
+            return Err(OWN_FILES.to_owned());
         }
     }
     let mut entry = json!({"command": command});
@@ -109,7 +118,7 @@ fn text(value: &Spanned<Template>, takes_anchors: bool) -> Result<String, String
         Part::Anchor(Anchor::PluginRoot | Anchor::PluginData) if takes_anchors => {
             Ok(Template::from_iter([part.clone()]).unmasked())
         }
-        Part::Anchor(Anchor::ProjectRoot) => Err("uses the project's own files".to_owned()),
+        Part::Anchor(Anchor::ProjectRoot) => Err(OWN_FILES.to_owned()),
         Part::Anchor(_) => Err("uses a path that a package cannot name there".to_owned()),
     };
     value.value.parts().iter().map(part).collect()
