@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use agentbake_backends::diff::{self, Risk};
+use agentbake_backends::review::diff::{self, Risk};
 use agentbake_compiler::driver::baked;
 
 use super::{Outcome, Verdict};

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use agentbake_backends::diagram;
+use agentbake_backends::review::diagram;
 use agentbake_compiler::{Options, Result, compile};
 use agentbake_ir::Project;
 use agentbake_ir::graph::Graph;

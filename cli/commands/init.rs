@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use agentbake_backends::frameworks::Framework;
 use agentbake_compiler::driver::init::{AGENT, Started, init};
 use agentbake_compiler::{Options, compile};
 use agentbake_ir::Backend;
@@ -36,24 +37,20 @@ impl Args {
             "  pip install -r {}",
             if created.contains(&"requirements.txt") { "requirements.txt" } else { &own }
         ));
-        lines.push(match (self.backend, created.contains(&AGENT)) {
-            (Backend::Adk, true) => "  GOOGLE_API_KEY=… adk run .",
-            (Backend::Langgraph, true) => "  ANTHROPIC_API_KEY=… python agent.py",
-            (Backend::Adk, false) => "\nIn your agent:\n  from .baked.adk import toolset\n  Agent(…, tools=[toolset()])",
-            (Backend::Langgraph, false) => {
-                "\nIn your agent:\n  from baked.langgraph import middleware\n  create_agent(…, middleware=[middleware()])"
-            }
-        }.to_owned());
+        let framework = Framework::of(self.backend);
+        lines.push(match created.contains(&AGENT) {
+            true => format!("  {}", framework.starter_command),
+            false => format!("\nIn your agent:\n  {}", framework.usage.join("\n  ")),
+        });
         let backends = compile(&self.folder, &Options::default())?.project.backends;
         if !backends.contains(&self.backend) {
             lines.push(format!("\nFirst add \"{}\" to `backends` in agentbake.toml.", self.backend.name()));
         }
         let home = self.folder.canonicalize().unwrap_or_default();
         let name = home.file_name().unwrap_or_default().to_string_lossy();
-        if self.backend == Backend::Adk && !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            lines.push(
-                "\nRename the folder first: ADK takes only letters, digits and `_` in its name.".to_owned(),
-            );
+        let is_module = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if let Some(rule) = framework.folder_rule.filter(|_| !is_module) {
+            lines.push(format!("\nRename the folder first: {rule}."));
         }
         render::note(&lines.join("\n"));
         Ok(Verdict::Fine)

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
-use agentbake_backends::cost::PromptCost;
-use agentbake_backends::manifest::{Manifest, Server};
+use agentbake_backends::artifact::manifest::{Manifest, Server};
+use agentbake_backends::review::cost::PromptCost;
 use agentbake_compiler::{Options, compile};
 use agentbake_ir::secret::Masked;
 use agentbake_ir::text::{printable, shortened};

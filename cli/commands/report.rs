@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use agentbake_backends::report;
+use agentbake_backends::review::report;
 use agentbake_compiler::driver::output;
 use agentbake_ir::text::printable;
 

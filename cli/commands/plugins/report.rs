@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use agentbake_backends::diff;
-use agentbake_backends::manifest::{Manifest, ScopeFrom};
-use agentbake_backends::wiring::Connection;
+use agentbake_backends::artifact::connection::Connection;
+use agentbake_backends::artifact::manifest::{Manifest, ScopeFrom};
+use agentbake_backends::review::diff;
 use agentbake_compiler::Error;
 use agentbake_compiler::driver::package::attach::Attached;
 use agentbake_compiler::driver::package::{
@@ -205,7 +205,7 @@ pub fn plugins(plugins: &[(State, Installed)]) -> Report {
 }
 
 pub fn files(name: &str, files: &[File]) -> Report {
-    let entries = Vec::from_iter(files.iter().map(agentbake_backends::files::Entry::new));
+    let entries = Vec::from_iter(files.iter().map(agentbake_backends::artifact::files::Entry::new));
     report(files.iter().map(|file| file.path.clone()).collect(), json!({"name": name, "files": entries}))
 }
 

@@ -1,6 +1,6 @@
 //! What pins let a build know about tools without starting a server.
 
-use agentbake_backends::naming::{self, Claim};
+use agentbake_backends::artifact::naming::{self, Claim};
 use agentbake_ir::text::{counted, listed};
 use agentbake_ir::{Code, Diagnostic, Project, Server, Span, Spanned, Tool, WithPlugin};
 use serde_json::Value;

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use agentbake_backends::{GENERATOR, manifest};
+use agentbake_backends::GENERATOR;
+use agentbake_backends::artifact::manifest;
 use agentbake_ir::text::{counted, printable};
 use agentbake_ir::{Code, Diagnostic, Project, Severity};
 
@@ -68,7 +69,8 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
         None
     };
     let shown = paths::portable(out.strip_prefix(&home).unwrap_or(shown)).unwrap_or_default();
-    let (plan, existing) = rayon::join(|| agentbake_backends::plan(project, &back), || Existing::read(&out));
+    let (plan, existing) =
+        rayon::join(|| agentbake_backends::artifact::plan(project, &back), || Existing::read(&out));
     let existing = existing?;
     built.files = plan.len();
     let changes = existing.compare(&plan, options.verified).and_then(|changes| {

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::path::Path;
 
+use agentbake_backends::frameworks::Framework;
 use agentbake_ir::Backend;
 
 use crate::driver::artifact;
@@ -47,14 +48,11 @@ pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
     if !SOURCE_FOLDERS.into_iter().any(has) {
         files.extend(SAMPLES.map(|(path, text)| (path, text.to_owned())));
     }
-    let agent = match backend {
-        Backend::Adk => include_str!("../../starter/adk.py.in"),
-        Backend::Langgraph => include_str!("../../starter/langgraph.py.in"),
-    };
+    let framework = Framework::of(backend);
     let has_agent = [AGENT, "root_agent.yaml", "langgraph.json"].into_iter().find(|name| has(name));
-    files.push((has_agent.unwrap_or(AGENT), agent.to_owned()));
-    if has_agent.is_none() && backend == Backend::Langgraph {
-        files.push(("langgraph.json", include_str!("../../starter/langgraph.json.in").to_owned()));
+    files.push((has_agent.unwrap_or(AGENT), framework.starter_agent.to_owned()));
+    if has_agent.is_none() {
+        files.extend(framework.starter_files.iter().map(|(path, text)| (*path, text.to_string())));
     }
     if !has("pyproject.toml") {
         files.push(("requirements.txt", requirements(backend)));
@@ -100,8 +98,8 @@ fn attributes(folder: &Path) -> Vec<(&'static str, String)> {
 }
 
 fn requirements(backend: Backend) -> String {
-    let loader = agentbake_backends::requirements(backend);
-    let model = (backend == Backend::Langgraph).then_some("langchain-anthropic");
+    let loader = agentbake_backends::artifact::requirements(backend);
+    let model = Framework::of(backend).starter_requirements.iter().copied();
     loader
         .lines()
         .filter(|line| !line.starts_with('#'))

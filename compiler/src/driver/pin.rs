@@ -94,7 +94,7 @@ impl Pinning {
         });
         let out = artifact::resolve(&self.compilation.out)?;
         let back = artifact::way_back(&artifact::resolve(&self.folder)?, &out)?;
-        artifact::write_new(scratch, &agentbake_backends::plan(&project, &back))?;
+        artifact::write_new(scratch, &agentbake_backends::artifact::plan(&project, &back))?;
         self.scratch = Some(artifact::resolve(scratch)?);
         Ok(out)
     }

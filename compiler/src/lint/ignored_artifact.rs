@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use agentbake_backends::frameworks::Framework;
 use agentbake_ir::text::counted;
-use agentbake_ir::{Backend, Code, Diagnostic, Project, Source};
+use agentbake_ir::{Code, Diagnostic, Project, Source};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::driver::artifact;
@@ -19,9 +20,11 @@ pub fn check(folder: &Path, out: &Path, project: &Project) -> Vec<Diagnostic> {
     let inside =
         || paths::portable(artifact::resolve(out).ok()?.strip_prefix(artifact::resolve(folder).ok()?).ok()?);
     let Some(out) = sources.first().and_then(|_| inside()) else { return Vec::new() };
-    let files: Vec<_> =
-        agentbake_backends::plan(project, "").iter().map(|file| paths::join(&out, &file.path)).collect();
-    let for_adk = project.backends.contains(&Backend::Adk);
+    let files: Vec<_> = agentbake_backends::artifact::plan(project, "")
+        .iter()
+        .map(|file| paths::join(&out, &file.path))
+        .collect();
+    let for_adk = project.backends.iter().any(|backend| Framework::of(*backend).ignores_by_name);
     sources.iter().filter_map(|source| in_file(source, &out, &files, for_adk)).collect()
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use agentbake_backends::frameworks::Framework;
 use agentbake_ir::text::listed;
 use agentbake_ir::{Backend, Code, Diagnostic, Span, Spanned};
 use pep508_rs::pep440_rs::{Operator, VersionSpecifiers, release_specifiers_to_ranges};
@@ -26,7 +27,7 @@ pub fn check(folder: &Path, backends: &[Backend]) -> Option<Diagnostic> {
 
 /// How far `lines` are from serving `backend`, and the fault unless they do.
 fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Option<Diagnostic>) {
-    let text = agentbake_backends::requirements(backend);
+    let text = agentbake_backends::artifact::requirements(backend);
     let needed: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
     let wanted: Vec<_> = needed.iter().filter_map(|line| parse(line)).collect();
     let given: Vec<_> = lines.iter().filter_map(|line| Some((parse(&line.value)?, &line.span))).collect();
@@ -34,7 +35,7 @@ fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Opti
 
     // The framework with its extra brings the rest. A frozen list has no extras, but what they bring.
     let framework = &wanted[0];
-    let brought = if backend == Backend::Adk { "mcp" } else { "fastmcp" };
+    let brought = Framework::of(backend).mcp_package;
     let mut places = Vec::new();
     match find(framework.name.as_ref()) {
         None => places.push((place, format!("`{}` is not listed", framework.name))),

@@ -43,7 +43,7 @@ fn files_json_describes_every_other_file() {
 fn each_json_file_follows_its_published_schema() {
     let project = sample();
     project.build();
-    for (name, schema) in agentbake_backends::schemas() {
+    for (name, schema) in agentbake_backends::artifact::schemas() {
         assert_generated(
             &format!("schemas/{}", name.replace(".json", ".schema.json")),
             &format!("{:#}\n", schema.as_value()),

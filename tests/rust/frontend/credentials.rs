@@ -179,7 +179,11 @@ fn diff_masks_a_key_that_an_earlier_release_baked() {
         for value in compiled.own.servers[0].connection.values_mut() {
             value.value = Template::literal(swap(value.value.as_literal().unwrap(), shown, hidden));
         }
-        artifact::write_new(&project.root.join("baked"), &agentbake_backends::plan(&compiled, "..")).unwrap();
+        artifact::write_new(
+            &project.root.join("baked"),
+            &agentbake_backends::artifact::plan(&compiled, ".."),
+        )
+        .unwrap();
         assert!(project.read("baked/manifest.json").contains(HEX));
         for format in ["text", "markdown", "json"] {
             let run = project.run(&["diff", "empty", "baked", "--format", format]);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use agentbake_backends::{BUILDING, files, manifest};
+use agentbake_backends::artifact::{BUILDING, SIGNATURE, files, manifest};
 use agentbake_ir::{Content, File};
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -118,11 +118,7 @@ impl Existing {
             return Err("is not a folder".to_owned());
         }
         let listing = OnceCell::new();
-        // Other programs write a `files.json` too.
-        let read_listing = || {
-            files::hashes(listing.get_or_init(|| self.bytes(files::PATH)))
-                .filter(|listed| listed.contains_key("_digest.py"))
-        };
+        let read_listing = || files::hashes(listing.get_or_init(|| self.bytes(files::PATH)));
         let is_untouched = |path: &str| {
             self.get(path).zip(verified).is_some_and(|(found, verified)| found.touched <= verified)
         };
@@ -151,7 +147,7 @@ impl Existing {
             None if self.is_empty() || self.unfinished.as_ref().is_some_and(|paths| !paths.is_empty()) => {
                 HashMap::new()
             }
-            None if self.get("_digest.py").is_some() => {
+            None if self.get(SIGNATURE).is_some() => {
                 return Err(
                     "has lost or damaged its files.json, so no build can tell which files are its own"
                         .to_owned(),

@@ -9,7 +9,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use agentbake_backends::{BUILDING, files};
+use agentbake_backends::artifact::{BUILDING, writing_order};
 use agentbake_ir::{Content, File};
 use rayon::prelude::*;
 
@@ -135,10 +135,7 @@ fn swap(out: &Path, staging: &Path, changes: &Changes<'_>) -> Result<()> {
 fn merge(from: &Path, to: &Path) -> Result<()> {
     let mut entries =
         from.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>).during("read", from)?;
-    // The loader goes first, so that even a first build that is killed can say so.
-    entries.sort_by_key(|entry| {
-        (entry.path().extension().is_none_or(|extension| extension != "py"), entry.file_name() == files::PATH)
-    });
+    entries.sort_by_cached_key(|entry| writing_order(&entry.file_name().to_string_lossy()));
     for entry in entries {
         let (source, target) = (entry.path(), to.join(entry.file_name()));
         match (source.is_dir(), target.symlink_metadata()) {

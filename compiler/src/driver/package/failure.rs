@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use agentbake_backends::diff::Change;
+use agentbake_backends::review::diff::Change;
 use agentbake_ir::secret::{self, Masked};
 use agentbake_ir::text::shortened;
 use agentbake_ir::{Code, Diagnostic};

@@ -1,7 +1,7 @@
 //! What a new package lets its plugin run, reach or read that the one before it did not.
 
-use agentbake_backends::Baked;
-use agentbake_backends::diff::{self, Action, Change, Kind, Risk};
+use agentbake_backends::artifact::Baked;
+use agentbake_backends::review::diff::{self, Action, Change, Kind, Risk};
 use agentbake_ir::{Code, Project};
 
 use super::installed::{Installed, State};

@@ -5,7 +5,7 @@
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use agentbake_backends::manifest::Manifest;
+use agentbake_backends::artifact::manifest::Manifest;
 use agentbake_ir::{Plugin, Project};
 use base64::prelude::*;
 use serde::Deserialize;

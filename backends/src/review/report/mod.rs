@@ -14,7 +14,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
-use crate::{GENERATOR, naming};
+use crate::GENERATOR;
+use crate::artifact::naming;
 
 /// More skills or tools than this are one node of the picture.
 const MOST_LEAVES: usize = 4;

@@ -6,7 +6,7 @@ use agentbake_ir::Project;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::FORMAT;
+use super::FORMAT;
 
 pub const PATH: &str = "tools.json";
 

@@ -7,7 +7,7 @@ use agentbake_ir::text::counted;
 
 use super::contents::is_empty;
 use super::{Page, anchor, badge, kilobytes};
-use crate::cost::{self, PromptCost};
+use crate::review::cost::{self, PromptCost};
 
 /// How many of the costliest plugins get a bar.
 const BARS: usize = 6;

@@ -8,10 +8,11 @@ use agentbake_ir::{Mark, Template};
 use serde_json::Value;
 
 use super::Kind;
-use crate::files::{Entry, Mode};
-use crate::manifest::Server;
-use crate::wiring::{Approve, Connection};
-use crate::{Baked, is_loader, shown};
+use crate::artifact::connection::Connection;
+use crate::artifact::files::{Entry, Mode};
+use crate::artifact::manifest::{Approve, Server};
+use crate::artifact::{Baked, SIGNATURE, is_loader};
+use crate::review::shown;
 
 /// Stands for every tool of a server, in the name of an approval.
 pub const EVERY_TOOL: &str = "*";
@@ -182,7 +183,7 @@ impl Facts {
                 plugin.map(|name| (Kind::Plugin, name.as_str(), rest)).or_else(skill)
             });
             match owner.or(path.contains('/').then_some((Kind::Project, "", path))) {
-                _ if is_loader(path) && path != "_digest.py" => loader += &identity,
+                _ if is_loader(path) && path != SIGNATURE => loader += &identity,
                 Some((kind, name, rest)) => {
                     self.thing(kind, None, name).set(&format!("{FILE}{rest}"), identity, None, false)
                 }

@@ -7,7 +7,7 @@ use agentbake_ir::File;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::FORMAT;
+use super::{FORMAT, SIGNATURE};
 
 pub const PATH: &str = "files.json";
 
@@ -71,5 +71,7 @@ pub fn hashes(listing: &[u8]) -> Option<HashMap<Cow<'_, str>, &str>> {
         blake3: &'a str,
     }
     let Listing { files } = serde_json::from_slice(listing).ok()?;
-    Some(files.into_iter().map(|file| (file.path, file.blake3)).collect())
+    let hashes = HashMap::from_iter(files.into_iter().map(|file| (file.path, file.blake3)));
+    // Other programs write a `files.json` too.
+    hashes.contains_key(SIGNATURE).then_some(hashes)
 }

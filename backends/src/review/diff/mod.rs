@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use self::facts::{Fields, Key};
 pub use self::view::{markdown, text};
-use crate::Baked;
+use crate::artifact::Baked;
 
 /// Within one risk, changes are listed in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

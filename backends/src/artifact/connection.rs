@@ -1,4 +1,4 @@
-//! The values that the manifest and each framework's file have in common.
+//! How a server is started or reached, in the manifest and in each framework's file.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use agentbake_ir::{self as ir, Anchor, Part, Template, WithPlugin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-// It may hold a credential, so it has no `Display`: `shown.rs` has what may be shown.
+// It may hold a credential, so it has no `Display`: `review/shown.rs` has what may be shown.
 /// A literal string, in which nothing is expanded, or parts to resolve and join when connecting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
@@ -36,14 +36,6 @@ pub enum TextPart {
 pub enum Connection {
     Local { command: Text, args: Vec<Text>, env: BTreeMap<String, Text>, cwd: Text },
     Remote { url: Text, headers: BTreeMap<String, Text> },
-}
-
-/// Which tools wait for a person's approval: all, none, or these, by the server's own names.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Approve {
-    All(bool),
-    Tools(Vec<String>),
 }
 
 impl From<&Template> for Text {
@@ -102,20 +94,4 @@ impl Connection {
             cwd: local.cwd.as_ref().map_or_else(|| Text::from(&Template::under(home, "")), text),
         }
     }
-}
-
-impl Approve {
-    pub(crate) fn new(approval: &ir::Approval) -> Self {
-        match approval.names() {
-            [] => Self::All(matches!(approval, ir::Approval::All)),
-            tools => Self::Tools(names(tools)),
-        }
-    }
-}
-
-pub(crate) fn names(tools: &[ir::Spanned<String>]) -> Vec<String> {
-    let mut names: Vec<String> = tools.iter().map(|tool| tool.value.clone()).collect();
-    names.sort();
-    names.dedup();
-    names
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use agentbake_ir::{Project, Server, Tool, WithPlugin};
 use sha2::{Digest, Sha256};
 
-use crate::policy::{RESERVED_TOOLS, TOOL_NAME_CHARACTERS};
+use super::policy::{RESERVED_TOOLS, TOOL_NAME_CHARACTERS};
 
 /// The exposed tools that want one name.
 pub struct Claim<'a> {

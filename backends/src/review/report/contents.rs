@@ -5,8 +5,9 @@ use agentbake_ir::text::{counted, printable_json};
 use agentbake_ir::{Contents, Server, Skill, Spanned, Tool, WithPlugin};
 
 use super::{Page, anchor, badge};
-use crate::wiring::Connection;
-use crate::{manifest, shown};
+use crate::artifact::connection::Connection;
+use crate::artifact::manifest;
+use crate::review::shown;
 
 /// A plugin is shown even when it gives the agent nothing.
 pub fn is_empty(contents: WithPlugin<'_, Contents>) -> bool {

@@ -4,9 +4,10 @@ use agentbake_ir::{self as ir, Backend, Format, Mark, Project, Scope, Transport,
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::policy::Policy;
-use crate::wiring::{Approve, Connection, names};
-use crate::{FORMAT, GENERATOR, baked_path, servers_by_id};
+use super::connection::Connection;
+use super::policy::Policy;
+use super::{FORMAT, baked_path};
+use crate::GENERATOR;
 
 pub const PATH: &str = "manifest.json";
 
@@ -89,6 +90,14 @@ pub struct Server {
     pub pinned: bool,
 }
 
+/// Which tools wait for a person's approval: all, none, or these, by the server's own names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Approve {
+    All(bool),
+    Tools(Vec<String>),
+}
+
 /// Whom one process or session of a server serves.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -131,6 +140,8 @@ impl Manifest {
     pub fn new(project: &Project, project_path: &str) -> Self {
         let mut skills: Vec<Skill> = project.skills().map(Skill::new).collect();
         skills.sort_by(|a, b| a.name.cmp(&b.name));
+        let mut servers: Vec<Server> = project.servers().map(Server::new).collect();
+        servers.sort_by(|a, b| a.id.cmp(&b.id));
         let variable = |(name, required): (&str, bool)| Variable { name: name.to_owned(), required };
         let skipped =
             |ir::Skipped { path, code, reason }| Skipped { path, code: code.name().to_owned(), reason };
@@ -144,7 +155,7 @@ impl Manifest {
             tool_budget: project.tool_budget,
             plugins: project.plugins.iter().map(Plugin::new).collect(),
             skills,
-            servers: servers_by_id(project).into_iter().map(Server::new).collect(),
+            servers,
             env: project.variables().into_iter().map(variable).collect(),
             skipped: project.skipped.iter().cloned().map(skipped).collect(),
             policy: Policy::current(),
@@ -238,4 +249,20 @@ impl Server {
             pinned: server.item.pin.is_some(),
         }
     }
+}
+
+impl Approve {
+    fn new(approval: &ir::Approval) -> Self {
+        match approval.names() {
+            [] => Self::All(matches!(approval, ir::Approval::All)),
+            tools => Self::Tools(names(tools)),
+        }
+    }
+}
+
+fn names(tools: &[ir::Spanned<String>]) -> Vec<String> {
+    let mut names: Vec<String> = tools.iter().map(|tool| tool.value.clone()).collect();
+    names.sort();
+    names.dedup();
+    names
 }

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::facts::{EVERY_TOOL, FILE, Key, exposes, guards};
 use super::{Action, Detail, Kind, Risk};
-use crate::Baked;
-use crate::manifest::Server;
-use crate::wiring::{Approve, Connection};
+use crate::artifact::Baked;
+use crate::artifact::connection::Connection;
+use crate::artifact::manifest::{Approve, Server};
 
 type Verdict = (Risk, Option<&'static str>);
 

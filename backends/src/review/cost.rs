@@ -6,7 +6,7 @@ use agentbake_ir::text::counted;
 use agentbake_ir::{Contents, Project, Server, Tool};
 use serde::Serialize;
 
-use crate::policy::{CATALOGUE, DESCRIPTION_CHARACTERS, PROMPT_BYTES};
+use crate::artifact::policy::{CATALOGUE, DESCRIPTION_CHARACTERS, PROMPT_BYTES};
 
 /// Where Python's `splitlines` ends a line.
 const LINE_ENDS: [char; 10] =
