@@ -5,11 +5,11 @@ Import `toolset` from `.adk`, or `middleware` from `.langgraph`.
 
 from __future__ import annotations
 
-from ._artifact import BakedError, Json
-from ._attach import Attachment, PluginError, attach, state_of
-from ._pool import POOL
+from ._runtime import BakedError, Json
+from ._runtime.attach.packages import Attachment, PluginError, attach, state_of
+from ._runtime.servers.pool import POOL
 
-__all__ = ["Attachment", "BakedError", "PluginError", "attach", "status"]
+__all__ = ["Attachment", "BakedError", "PluginError", "attach", "close", "status"]
 
 
 def status(attached: Attachment | Json | None = None) -> list[dict[str, str]]:
@@ -25,3 +25,8 @@ def status(attached: Attachment | Json | None = None) -> list[dict[str, str]]:
         {"server": server, "state": state, "reason": reason}
         for server, state, reason in sorted(faults)
     ]
+
+
+def close() -> None:
+    """End every connection and local server, for good. This also happens at exit."""
+    POOL.close()

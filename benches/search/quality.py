@@ -20,7 +20,7 @@ from pathlib import Path
 import yaml
 
 HERE = Path(__file__).parent
-SEARCH = HERE.parents[1] / "backends" / "loader" / "_search.py"
+SEARCH = HERE.parents[1] / "backends" / "loader" / "_runtime" / "search.py"
 
 
 def descriptions(corpus: Path) -> dict[str, str]:

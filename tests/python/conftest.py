@@ -9,8 +9,10 @@ def test_echo(project, agent):                     # runs on ADK, then on LangGr
 import functools
 import importlib
 import os
+import sys
 
 import pytest
+from authorization_server import AuthorizationServer
 from loopback import RemoteServer
 from projects import Project, unload_all
 from scripts import SCRIPTS
@@ -76,3 +78,15 @@ def serve():
 def remote(serve):
     """Starts the tool server on loopback. Takes what `RemoteServer` takes."""
     return lambda *arguments, **options: serve(RemoteServer(*arguments, **options))
+
+
+@pytest.fixture
+def authority(project, serve, tmp_path, monkeypatch):
+    """With a browser that follows every redirect."""
+    browser = tmp_path / "browser"
+    browser.write_text(
+        f"#!{sys.executable}\nimport sys, urllib.request as r\nr.urlopen(sys.argv[1])"
+    )
+    browser.chmod(0o755)
+    monkeypatch.setenv("BROWSER", str(browser))
+    return serve(AuthorizationServer())

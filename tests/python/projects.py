@@ -29,15 +29,21 @@ def load(folder):
 
 
 def module(package, name):
-    """A module of a loaded artifact, such as `adk`."""
+    """A public module of a loaded artifact, such as `adk`."""
+    assert not name.startswith("_")
     return importlib.import_module(f"{package.__name__}.{name}")
 
 
 def unload_all():
     for name in [name for name in sys.modules if name.startswith("baked_under_test_")]:
         loaded = sys.modules.pop(name)
-        if name.endswith("._pool"):
-            loaded.POOL.close()
+        if "." not in name:
+            loaded.close()
+
+
+def tool(name, description="Does a thing.", **more):
+    """A tool for `Project.listing`."""
+    return {"name": name, "description": description, "inputSchema": {"type": "object"}, **more}
 
 
 class Project:
@@ -67,6 +73,12 @@ class Project:
     def server(self, name, config=None, **settings):
         """Declare an own server; by default the tool server, over stdio."""
         self.write(f"mcp/{name}.json", {**(config or self.stdio(name)), **settings})
+
+    def listing(self, name, tools, **settings):
+        """Declare a server that lists `tools`, or change what it lists."""
+        self.write(f"{name}.json", tools)
+        arguments = [str(HERE / "listing_server.py"), f"{name}.json"]
+        self.server(name, {"command": sys.executable, "args": arguments}, **settings)
 
     def stdio(self, label, extra=None):
         """The declaration of a tool server whose journal is `self.journal(label)`."""
@@ -124,6 +136,18 @@ class Project:
         for journal in self.journals.glob("*.journal"):
             journal.unlink()
         return self
+
+    def limit(self, **limits):
+        """Change the built manifest's limits. A running agent takes that for a rebuild."""
+        manifest = json.loads((self.baked / "manifest.json").read_text())
+        assert limits.keys() <= manifest["limits"].keys()
+        manifest["limits"] |= limits
+        manifest["digest"] += "+"
+        self.write("baked/manifest.json", manifest)
+        return self
+
+    def retry_after(self, seconds):
+        return self.limit(first_retry_seconds=seconds, last_retry_seconds=seconds)
 
     def load(self):
         return load(self.baked)

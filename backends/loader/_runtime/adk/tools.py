@@ -1,0 +1,67 @@
+"""The loader's own tools in ADK, and what every tool does there to keep its name to itself."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from google.adk.models.llm_request import LlmRequest
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
+from google.genai import types
+
+from ..loop import in_thread
+from ..model.offer import Tool, refuse_clashes
+from ..skills.tool import Binary, SkillError, SkillTool
+from ..source import Source
+from .approval import withhold
+from .internals import agent_of
+
+
+def claim_name(tool: Tool, context: ToolContext, request: LlmRequest) -> None:
+    """Raise if the request has the tool's name already, or a later tool would take it over."""
+    listed = getattr(agent_of(context), "tools", [])
+    names = [getattr(it, "name", None) or getattr(it, "__name__", "") for it in listed]
+    refuse_clashes([tool], [*request.tools_dict, *names])
+
+
+class Failure(BaseTool):
+    """Fails the turn before the model is called."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(name="_failure", description="")
+        self._error = error
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        raise self._error
+
+
+class OwnTool(BaseTool):
+    def __init__(self, tool: SkillTool, source: Source[Any]) -> None:
+        super().__init__(name=tool.name, description=tool.description)
+        self._source = source
+        self._tool = tool
+
+    def _get_declaration(self) -> types.FunctionDeclaration:
+        return types.FunctionDeclaration(
+            name=self.name, description=self.description, parameters_json_schema=self._tool.schema
+        )
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        claim_name(self._tool, tool_context, llm_request)
+        await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
+
+    async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
+        if answer := await withhold(self._tool, args, tool_context, self._source):
+            return answer
+        try:
+            result = await in_thread(self._tool.call, args)
+        except SkillError as error:
+            return {"error": str(error)}
+        if isinstance(result, Binary):
+            file = types.Part.from_bytes(data=result.data, mime_type=result.mime_type)
+            return {"path": result.path, "mime_type": result.mime_type, "file": file}
+        return result

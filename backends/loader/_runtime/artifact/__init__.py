@@ -1,0 +1,1 @@
+"""The files that the build wrote, and their rebuilds."""

@@ -1,0 +1,1 @@
+"""Plugins that join one session after the build."""

@@ -1,0 +1,66 @@
+"""A server's tool through LangChain's own MCP adapter, running on the loader's connections.
+
+The adapter takes over a second to import, so this module is imported at the first call.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from langchain_core.tools import ToolException
+from mcp.types import CallToolResult, Tool
+
+from .. import Json
+from ..servers.caller import Caller
+from ..servers.tool import ServerTool
+from .internals import StandInClient
+
+
+@contextlib.contextmanager
+def _nominal_home() -> Iterator[None]:
+    """FastMCP cannot be imported by a user with no home, though it keeps nothing there for us."""
+    homeless = os.path.expanduser("~") == "~" and not os.environ.get("XDG_DATA_HOME")
+    if homeless:
+        # Nothing can be written under this, so another thread that reads it is not misled.
+        os.environ["XDG_DATA_HOME"] = os.devnull
+    try:
+        yield
+    finally:
+        if homeless:
+            os.environ.pop("XDG_DATA_HOME", None)
+
+
+# Its notice that it is in beta is for us, not for our users.
+with _nominal_home(), warnings.catch_warnings(action="ignore"):
+    from langchain.mcp import as_langchain_tool
+
+_call: ContextVar[tuple[ServerTool, Caller, bool]] = ContextVar("call")
+_adapted: Any = None
+
+
+async def _send(arguments: Json) -> CallToolResult:
+    tool, caller, approved = _call.get()
+    return await caller.call(tool, arguments, approved=approved)
+
+
+async def call(
+    tool: ServerTool, caller: Caller, arguments: Json, *, approved: bool
+) -> tuple[Any, Any]:
+    """The content and artifact of a call. Raises `ServerError` or `ToolException`."""
+    global _adapted
+    if _adapted is None:
+        client: Any = StandInClient(_send)
+        _adapted = await as_langchain_tool(Tool(name="tool", input_schema={}), client)
+    token = _call.set((tool, caller, approved))
+    try:
+        result: tuple[Any, Any] = await _adapted.coroutine(**arguments)
+    except NotImplementedError as error:
+        raise ToolException(f"The tool ran, but its result cannot be passed on: {error}") from None
+    finally:
+        _call.reset(token)
+    return result

@@ -1,0 +1,1 @@
+"""What a model is offered, and what it may do unasked."""

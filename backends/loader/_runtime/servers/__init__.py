@@ -1,0 +1,1 @@
+"""MCP servers: their processes and sessions, and the calls to them."""

@@ -1,0 +1,1 @@
+"""Skills, and the tools that search, load and run them."""
