@@ -1,5 +1,7 @@
 """This artifact's skills and servers, for Google ADK: `Agent(..., tools=[toolset()])`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from ._runtime.adk.toolset import Toolset

@@ -3,6 +3,8 @@
 `create_agent(model, middleware=[middleware()])`, or `wiring()` for a hand-built `StateGraph`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from ._runtime.attach.plugins import Attached

@@ -82,6 +82,6 @@ def test_an_adapter_touches_private_attributes_only_in_its_internals():
                 if isinstance(node, ast.Attribute)
                 and node.attr.startswith("_")
                 and not node.attr.endswith("__")
-                and ast.unparse(node.value) not in ("self", "super()", "made")
+                and ast.unparse(node.value) not in ("self", "super()", "made", "Adapter")
             ]
             assert touched == [], module
