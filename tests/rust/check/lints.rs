@@ -208,6 +208,8 @@ fn a_floating_version_is_told_from_an_exact_one() {
         "npx --package=db@latest db@1.2.3",
         "cmd /c npx -y db",
         "uvx --python 3.12 db",
+        "bun x db",
+        "cmd /c uvx.exe db",
         "uvx --from git+https://example.com/db db",
         "uvx db>=1.2",
         "docker run -i --rm -e A=b acme/db",
@@ -295,12 +297,15 @@ fn requirements_that_cannot_run_the_loader_are_told_from_those_that_can() {
         (text, "langgraph\n"),
         (text, "google-adk[mcp]\r\nmcp==1.9.0 # old\r\n"),
         (text, "langchain[mcp]>=0.3,<1\n"),
+        (text, "google-adk[mcp] (<1) ; python_version > '3'\n"),
+        (text, "google-adk[mcp-]\nlangchain_ >=1\n--index-url https://example.com\n"),
         (toml, "[project]\ndependencies = ['google-adk[mcp]~=1.4']"),
     ];
     let good = [
         (text, "Google_ADK[eval, mcp] >= 1.0\nlangchain\n"),
         (text, "google-adk==99.0.1 \\\n  --hash=sha256:00\nmcp==2.*\n"),
         (text, "-r base.txt\n"),
+        (text, "google-adk[mcp] @ ${WHEELS}/adk.whl\nmcp>=2,<3 --hash=sha256:00\npackaging\n"),
         (toml, "[project]\ndependencies = []\noptional-dependencies.agent = ['langchain[mcp]~=1.0']"),
         (toml, "[tool.ruff]\n"),
     ];

@@ -282,3 +282,13 @@ fn diff_shows_or_refuses_each_edit_of_an_artifact() {
     project.write("edited.json", wiring.to_string());
     diff(&format!("cp ../edited.json adk.json; sed -i s/{old}/{new}/ files.json")).expect(2);
 }
+
+#[test]
+fn the_top_of_a_one_server_artifact_is_short() {
+    let project = Project::new();
+    project.write("mcp/db.json", json!({"url": "https://db.example.com/mcp"}).to_string());
+    assert_eq!(project.build()["backends"], json!(["adk", "langgraph"]));
+    let top =
+        Vec::from_iter(project.root.join("baked").read_dir().unwrap().map(|it| it.unwrap().file_name()));
+    assert!(top.len() <= 20, "{top:?}");
+}

@@ -35,6 +35,8 @@ fn a_credential_is_found_however_it_is_named_or_surrounded() {
         with_env("CONN", &format!("Server=h;Password={VALUE};Database=${{DB}}")),
         with_env("DSN", &format!("root:{VALUE}@tcp(db:3306)/main")),
         with_args(&["-c", &format!("run --token $TOKEN --password {VALUE} --dir ${{DIR}}")]),
+        json!({"command": "mysql", "args": ["-uroot", format!("-p{VALUE}")]}),
+        with_args(&["-c", &format!("mariadb -uroot -p{VALUE} main")]),
         json!({"url": format!("https://example.com/mcp?sig={VALUE}")}),
         json!({"url": format!("https://example.com/mcp?subscriptionKey={VALUE}")}),
         json!({"url": "https://example.com/mcp", "headers": {"X-Upstream": format!("Bearer {VALUE}")}}),
@@ -52,6 +54,7 @@ fn paths_modes_and_package_names_are_no_credentials() {
     let servers = [
         with_env("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/account"),
         with_env("SSH_PRIVATE_KEY", r"C:\keys\id"),
+        with_args(&["-p8080", "-port", "8080", "--type", "mysql", "-profile"]),
         with_env("MCP_AUTH", "api_key"),
         with_env("MAX_TOKEN", "4096"),
         with_env("IDEMPOTENCY_KEY", "order_id"),
@@ -257,5 +260,16 @@ fn a_default_that_only_its_variable_marks_is_never_left_bare() {
             !run.stdout.contains("opensesame") && run.stdout.contains("allow-env") == (wired == 1),
             "{run:?}"
         );
+    }
+}
+
+#[test]
+fn a_mysql_password_is_hidden_in_a_broken_file_and_in_a_package() {
+    let project = Project::new();
+    project.write("mcp/a.toml", "command = 'mysql'\nargs = ['-uroot', '-psesame'] oops");
+    project.package("acme", json!({"db": {"type": "stdio", "command": "mysql", "args": ["-psesame"]}}));
+    for args in [&["check"][..], &["list"], &["list", "--format", "json"]] {
+        let shown = format!("{:?}", project.run(args));
+        assert!(shown.contains("-p**") && !shown.contains("sesame"), "{shown}");
     }
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
-use super::write::STAGING;
+use super::write::{BYTECODE, STAGING};
 use crate::source::{bytes, litter};
 use crate::{During, Result, paths, platform};
 
@@ -214,7 +214,7 @@ fn list(root: &Path, start: &Path, depth: usize) -> std::io::Result<(Vec<Found>,
     let is_ours = |entry: &DirEntry| {
         let (name, is_top) = (entry.file_name().to_string_lossy(), entry.path().parent() == Some(root));
         !entry.file_type().is_dir()
-            || !(name == STAGING || name == "__pycache__" || (is_top && litter::is_litter(&name, true)))
+            || !(name == STAGING || name == BYTECODE || (is_top && litter::is_litter(&name, true)))
     };
     for entry in WalkDir::new(start).min_depth(1).max_depth(depth).into_iter().filter_entry(is_ours) {
         let entry = entry?;

@@ -18,6 +18,7 @@ use crate::source::bytes;
 use crate::{During, Error, Result, paths, platform};
 
 pub const STAGING: &str = ".agentbake-staging";
+pub const BYTECODE: &str = "__pycache__";
 
 /// The coarsest clock of a file system: a file older than this cannot change and keep its time.
 const TICK: Duration = Duration::from_secs(2);
@@ -113,16 +114,19 @@ fn swap(out: &Path, staging: &Path, changes: &Changes<'_>) -> Result<()> {
     let gone = touched
         .iter()
         .filter(|path| changes.interrupted || changes.remove.binary_search(&path.as_str()).is_ok());
-    let emptied: BTreeSet<&str> = gone
-        .filter(|path| paths::normalize(path).as_ref() == Some(path))
-        .flat_map(|path| paths::ancestors(path))
-        .collect();
+    let gone = Vec::from_iter(gone.filter(|path| paths::normalize(path).as_ref() == Some(path)));
+    // Python never drops the bytecode of a module that is gone. It may be another user's, and then stays.
+    let modules = gone.iter().filter(|path| path.ends_with(".py"));
+    for folder in BTreeSet::from_iter(modules.map(|path| out.join(paths::split(path).0))) {
+        if folder.canonicalize().is_ok_and(|real| real == folder) {
+            _ = fs::remove_dir_all(folder.join(BYTECODE));
+        }
+    }
+    let emptied: BTreeSet<&str> = gone.iter().flat_map(|path| paths::ancestors(path)).collect();
     for folder in emptied.into_iter().rev().filter(|folder| !folder.is_empty()).map(|folder| out.join(folder))
     {
         // Only a folder that is empty but for Python's cache goes; any other refuses, as it should.
-        if folder
-            .read_dir()
-            .is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name() == "__pycache__"))
+        if folder.read_dir().is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name() == BYTECODE))
         {
             clear(&folder)?;
         }

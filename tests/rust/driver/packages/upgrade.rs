@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Project, column, repository, tree};
+use crate::harness::{Project, assert_same, clean_build, column, repository, tree};
 
 fn released() -> Project {
     let project = Project::new();
@@ -68,4 +68,20 @@ fn its_artifact_is_compared_and_rebuilt_and_its_zip_packed_again() {
     assert_eq!(paths("baked"), paths("clean"));
     project.run(&["diff", "../old", "baked"]).expect(0);
     project.done(&["pack", "kit"]);
+}
+
+#[test]
+fn a_rebuild_leaves_nothing_of_the_old_loader() {
+    let project = released();
+    project.shell("tar -xzf ../stored/baked.tar.gz");
+    let listing = project.json("baked/files.json");
+    let modules = column(&listing["files"], "path").into_iter().filter(|path| !path.contains('/'));
+    let modules = Vec::from_iter(modules.filter_map(|path| path.strip_suffix(".py")));
+    assert!(modules.contains(&"_turn"));
+    for module in modules {
+        project.write(&format!("baked/__pycache__/{module}.cpython-312.pyc"), "bytecode");
+    }
+    project.build();
+    assert!(!project.has("baked/_turn.py") && !project.has("baked/__pycache__"));
+    assert_same(&clean_build(&project), &tree(&project.root.join("baked")));
 }
