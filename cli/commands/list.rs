@@ -1,8 +1,7 @@
-use std::collections::BTreeSet;
-
 use agentbake_backends::artifact::manifest::{Manifest, Server};
 use agentbake_backends::review::cost::PromptCost;
 use agentbake_compiler::{Options, compile};
+use agentbake_ir::graph::Kind;
 use agentbake_ir::secret::Masked;
 use agentbake_ir::text::{printable, shortened};
 use agentbake_ir::{Diagnostic, Project};
@@ -42,16 +41,15 @@ impl Args {
 
 struct Listing {
     manifest: Masked<Manifest>,
-    commands: BTreeSet<String>,
+    commands: Vec<String>,
     cost: PromptCost,
 }
 
 impl Listing {
     fn of(project: &Project) -> Self {
         let manifest = Manifest::masked(project);
-        let commands =
-            manifest.servers.iter().filter_map(|server| Some(server.connection.program()?.to_string()));
-        Self { commands: commands.collect(), cost: PromptCost::of(project), manifest }
+        let commands = manifest.graph().reached(Kind::Command).map(str::to_owned).collect();
+        Self { commands, cost: PromptCost::of(project), manifest }
     }
 
     fn json(&self, diagnostics: &[Diagnostic]) -> Value {

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use petgraph::Direction;
 use petgraph::graph::DiGraph;
 pub use petgraph::graph::NodeIndex;
-use petgraph::visit::{EdgeRef, NodeIndexable};
+use petgraph::visit::EdgeRef;
 
 use crate::text::counted;
-use crate::{Connection, Contents, Part, Project, Server, Template, WithPlugin};
+use crate::{Contents, Part, Project, Template, Transport, WithPlugin};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     Project,
     Plugin,
@@ -36,32 +37,13 @@ pub struct Node {
 pub struct Graph {
     graph: DiGraph<Node, ()>,
     shared: BTreeMap<(Kind, String), NodeIndex>,
-    most: usize,
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
-        Self::Project,
-        Self::Plugin,
-        Self::Skill,
-        Self::Server,
-        Self::Tool,
-        Self::Host,
-        Self::Command,
-        Self::Variable,
-    ];
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Project => "project",
-            Self::Plugin => "plugin",
-            Self::Skill => "skill",
-            Self::Server => "server",
-            Self::Tool => "tool",
-            Self::Host => "host",
-            Self::Command => "command",
-            Self::Variable => "variable",
-        }
+        self.into()
     }
 
     /// What a server does with a node of this kind.
@@ -82,35 +64,54 @@ impl Node {
 }
 
 impl Graph {
+    /// The project alone.
+    pub fn rooted(name: &str) -> Self {
+        let mut graph = DiGraph::new();
+        graph.add_node(Node::new(Kind::Project, name));
+        Self { graph, shared: BTreeMap::new() }
+    }
+
     /// Where a plugin has more than `most` skills, or a server more than `most` tools, one node
     /// stands for them.
     pub fn new(project: &Project, most: usize) -> Self {
-        let mut graph = Self { graph: DiGraph::new(), shared: BTreeMap::new(), most };
-        let root =
-            graph.graph.add_node(Node::new(Kind::Project, project.name.as_deref().unwrap_or("project")));
+        let mut graph = Self::rooted(project.name.as_deref().unwrap_or("project"));
         for contents in project.contents() {
+            let WithPlugin { plugin, item: Contents { skills, servers, files: _, withheld: _ } } = contents;
+            let root = graph.root();
             let home =
                 contents.plugin_name().map_or(root, |name| graph.add(root, Node::new(Kind::Plugin, name)));
-            graph.add_contents(home, contents);
+            let skills = skills.iter().map(|skill| Node::new(Kind::Skill, skill.name.value.as_str()));
+            graph.add_leaves(home, skills.collect(), most);
+            for server in servers {
+                let index = graph.add_server(home, &WithPlugin { plugin, item: server }.id());
+                let tools = server.exposed_tools().map(|tool| Node {
+                    needs_approval: server.needs_approval(tool),
+                    ..Node::new(Kind::Tool, &tool.name.value)
+                });
+                graph.add_leaves(index, tools.collect(), most);
+                let values = Vec::from_iter(server.connection.values().map(|value| value.value.clone()));
+                graph.add_reach(index, server.connection.transport(), &values, &server.allow_env);
+            }
         }
         graph
     }
 
-    fn add_contents(&mut self, home: NodeIndex, WithPlugin { plugin, item }: WithPlugin<'_, Contents>) {
-        let skills = item.skills.iter().map(|skill| Node::new(Kind::Skill, skill.name.value.as_str()));
-        self.add_leaves(home, skills.collect());
-        for server in &item.servers {
-            let index = self.add(home, Node::new(Kind::Server, WithPlugin { plugin, item: server }.id()));
-            let tools = server.exposed_tools().map(|tool| Node {
-                needs_approval: server.needs_approval(tool),
-                ..Node::new(Kind::Tool, &tool.name.value)
-            });
-            self.add_leaves(index, tools.collect());
-            for (kind, name) in reach(server) {
-                let entry = self.shared.entry((kind, name.clone()));
-                let target = *entry.or_insert_with(|| self.graph.add_node(Node::new(kind, name)));
-                self.graph.update_edge(index, target, ());
-            }
+    pub fn add_server(&mut self, home: NodeIndex, id: &str) -> NodeIndex {
+        self.add(home, Node::new(Kind::Server, id))
+    }
+
+    /// `values` are those of the server's connection, with the command or the URL first.
+    pub fn add_reach(&mut self, server: NodeIndex, by: Transport, values: &[Template], allow_env: &[String]) {
+        let places = match by {
+            Transport::Stdio => vec![(Kind::Command, values[0].masked(None).to_string())],
+            _ => hosts(&values[0]).into_iter().map(|host| (Kind::Host, host)).collect(),
+        };
+        let referenced = values.iter().flat_map(Template::variables).map(|(name, _)| name.to_owned());
+        let variables = referenced.chain(allow_env.iter().cloned()).map(|name| (Kind::Variable, name));
+        for (kind, name) in places.into_iter().chain(variables) {
+            let entry = self.shared.entry((kind, name.clone()));
+            let target = *entry.or_insert_with(|| self.graph.add_node(Node::new(kind, name)));
+            self.graph.update_edge(server, target, ());
         }
     }
 
@@ -120,8 +121,8 @@ impl Graph {
         index
     }
 
-    fn add_leaves(&mut self, parent: NodeIndex, mut leaves: Vec<Node>) {
-        if leaves.len() > self.most {
+    fn add_leaves(&mut self, parent: NodeIndex, mut leaves: Vec<Node>, most: usize) {
+        if leaves.len() > most {
             let kind = leaves[0].kind;
             leaves = vec![Node { is_group: true, ..Node::new(kind, counted(leaves.len(), kind.name())) }];
         }
@@ -129,7 +130,7 @@ impl Graph {
     }
 
     pub fn root(&self) -> NodeIndex {
-        self.graph.from_index(0)
+        NodeIndex::new(0)
     }
 
     pub fn node(&self, index: NodeIndex) -> &Node {
@@ -153,9 +154,16 @@ impl Graph {
         self.neighbours(index, Direction::Incoming)
     }
 
-    /// The hosts, then the commands, then the variables, each by name.
-    pub fn shared(&self) -> impl Iterator<Item = NodeIndex> {
-        self.shared.values().copied()
+    /// The hosts, then the commands, then the variables, by name, each with the servers that use it.
+    pub fn reach(&self) -> impl Iterator<Item = (&Node, Vec<&str>)> {
+        let servers =
+            |index| self.parents(index).into_iter().map(|server| &*self.graph[server].name).collect();
+        self.shared.values().map(move |index| (&self.graph[*index], servers(*index)))
+    }
+
+    /// The names of the hosts, the commands or the variables, in order.
+    pub fn reached(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        self.shared.keys().filter(move |(other, _)| *other == kind).map(|(_, name)| name.as_str())
     }
 
     fn neighbours(&self, index: NodeIndex, direction: Direction) -> Vec<NodeIndex> {
@@ -165,22 +173,9 @@ impl Graph {
     }
 }
 
-fn reach(server: &Server) -> Vec<(Kind, String)> {
-    let target = &server.connection.target().value;
-    let mut reach = match server.connection {
-        Connection::Stdio(_) => vec![(Kind::Command, target.masked(None).to_string())],
-        _ => hosts(target).into_iter().map(|host| (Kind::Host, host)).collect(),
-    };
-    let referenced =
-        server.connection.values().flat_map(|value| value.value.variables()).map(|(name, _)| name);
-    let variables = referenced.chain(server.allow_env.iter().map(String::as_str));
-    reach.extend(variables.map(|name| (Kind::Variable, name.to_owned())));
-    reach
-}
-
 /// Where a URL leads, with nothing of its user, path or query. A variable in the host stays in
 /// it, and then the host that its default gives is listed too.
-pub fn hosts(url: &Template) -> Vec<String> {
+fn hosts(url: &Template) -> Vec<String> {
     let host = |use_defaults: bool| {
         let part = |part: &Part| match part.clone() {
             Part::Variable { default: Some(default), .. } if use_defaults => Part::Literal(default),

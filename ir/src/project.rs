@@ -114,6 +114,14 @@ impl Server {
     }
 }
 
+impl Contents {
+    /// How many things it gives the agent.
+    pub fn components(&self) -> usize {
+        let Self { skills, servers, files: _, withheld: _ } = self;
+        skills.len() + servers.len()
+    }
+}
+
 impl Backend {
     pub const ALL: [Self; 2] = [Self::Adk, Self::Langgraph];
 

@@ -67,16 +67,15 @@ impl From<&Text> for Template {
 }
 
 impl Connection {
-    /// The host variables that it refers to.
-    pub(crate) fn variables(&self) -> Vec<String> {
+    /// Every value that may hold a reference, with the command or the URL first.
+    pub(crate) fn values(&self) -> Vec<Template> {
         let texts: Vec<&Text> = match self {
             Self::Local { command, args, env, cwd } => {
                 [command, cwd].into_iter().chain(args).chain(env.values()).collect()
             }
             Self::Remote { url, headers } => std::iter::once(url).chain(headers.values()).collect(),
         };
-        let templates = Vec::from_iter(texts.into_iter().map(Template::from));
-        templates.iter().flat_map(Template::variables).map(|(name, _)| name.to_owned()).collect()
+        texts.into_iter().map(Template::from).collect()
     }
 
     pub fn new(server: WithPlugin<'_, ir::Server>) -> Self {

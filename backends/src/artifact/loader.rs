@@ -9,8 +9,6 @@ use agentbake_ir::{Backend, File};
 #[exclude = "*__pycache__*"]
 struct Loader;
 
-const RUNTIME: &str = "_runtime";
-
 /// Teams commit the artifact, so it keeps their tools from running, rewriting or reformatting
 /// the files that plugins brought.
 const GUARDS: [(&str, &str); 3] = [
@@ -27,16 +25,15 @@ const GUARDS: [(&str, &str); 3] = [
 
 /// Whether `path` in an artifact is the loader's code, of this version or an earlier one.
 pub fn is_loader(path: &str) -> bool {
-    path.split('/').next() == Some(RUNTIME) || (path.ends_with(".py") && !path.contains('/'))
+    path.split('/').next() == Some("_runtime") || (path.ends_with(".py") && !path.contains('/'))
 }
 
 pub(crate) fn files(backends: &[Backend]) -> impl Iterator<Item = File> {
     let wanted = |path: &str| {
-        let stem = path
-            .trim_start_matches("requirements-")
-            .trim_start_matches(RUNTIME)
-            .trim_start_matches(['/', '_']);
-        Backend::ALL.iter().all(|backend| backends.contains(backend) || !stem.starts_with(backend.name()))
+        // A framework has `NAME.py`, `requirements-NAME.txt` and `_runtime/NAME/`.
+        let owner =
+            path.trim_start_matches("requirements-").trim_start_matches("_runtime/").split(['.', '/']).next();
+        owner.and_then(Backend::from_name).is_none_or(|backend| backends.contains(&backend))
     };
     let sources = Loader::iter().filter(move |path| wanted(path));
     let sources = sources.filter_map(|path| Some(File::from_bytes(&*path, Loader::get(&path)?.data)));

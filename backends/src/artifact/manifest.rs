@@ -1,5 +1,6 @@
 //! `manifest.json`: what the agent has.
 
+use agentbake_ir::graph::Graph;
 use agentbake_ir::{self as ir, Backend, Format, Mark, Project, Scope, Transport, WithPlugin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -160,6 +161,16 @@ impl Manifest {
             skipped: project.skipped.iter().cloned().map(skipped).collect(),
             policy: Policy::current(),
         }
+    }
+
+    /// Its servers, and what they reach.
+    pub fn graph(&self) -> Graph {
+        let mut graph = Graph::rooted("");
+        for Server { id, transport, connection, allow_env, .. } in &self.servers {
+            let server = graph.add_server(graph.root(), id);
+            graph.add_reach(server, *transport, &connection.values(), allow_env);
+        }
+        graph
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use agentbake_ir::text::counted;
-use agentbake_ir::{Contents, Project, Server, Tool};
+use agentbake_ir::{Contents, Project, Server, Skill};
 use serde::Serialize;
 
 use crate::artifact::policy::{CATALOGUE, DESCRIPTION_CHARACTERS, PROMPT_BYTES};
@@ -28,28 +28,26 @@ pub struct PromptCost {
 
 impl PromptCost {
     pub fn of(project: &Project) -> Self {
-        let catalogue_bytes = project.contents().map(|contents| catalogue_bytes(contents.item)).sum();
-        let tools: Vec<&Tool> =
-            project.servers().flat_map(|server| Server::exposed_tools(server.item)).collect();
+        let shares = project.contents().map(|contents| bytes(contents.item));
+        let [catalogue_bytes, pinned_tool_bytes] = shares.fold([0, 0], |[a, b], [c, d]| [a + c, b + d]);
+        let pinned_tools = project.servers().flat_map(|server| server.item.exposed_tools()).count();
         Self {
             catalogue_bytes,
             catalogue_in_prompt: CATALOGUE.len() + catalogue_bytes <= PROMPT_BYTES,
-            pinned_tools: tools.len(),
-            pinned_tool_bytes: project.contents().map(|contents| tool_bytes(contents.item)).sum(),
-            tools_in_prompt: tools.len() <= project.tool_budget as usize,
+            pinned_tools,
+            pinned_tool_bytes,
+            tools_in_prompt: pinned_tools <= project.tool_budget as usize,
             unpinned_servers: project.servers().filter(|server| server.item.pin.is_none()).count(),
         }
     }
 }
 
-/// The share of the catalogue of one plugin, or of the project's own skills.
-pub(crate) fn catalogue_bytes(contents: &Contents) -> usize {
-    let listed = contents.skills.iter().filter(|skill| !skill.hidden);
-    listed
-        .map(|skill| {
-            "- : \n".len() + skill.name.value.as_str().len() + description_bytes(&skill.description.value)
-        })
-        .sum()
+/// What one plugin, or the project itself, adds to the catalogue and to the pinned tools.
+pub(crate) fn bytes(Contents { skills, servers, files: _, withheld: _ }: &Contents) -> [usize; 2] {
+    let line =
+        |it: &Skill| "- : \n".len() + it.name.value.as_str().len() + description_bytes(&it.description.value);
+    let tools = servers.iter().flat_map(Server::exposed_tools).map(|tool| tool.definition.to_string().len());
+    [skills.iter().filter(|skill| !skill.hidden).map(line).sum(), tools.sum()]
 }
 
 /// The size of a description as the loader lists it: cut to length, and then put on one line.
@@ -63,19 +61,13 @@ fn description_bytes(description: &str) -> usize {
     listed.strip_suffix(LINE_ENDS).unwrap_or(&listed).replace(LINE_ENDS, " ").len()
 }
 
-pub(crate) fn tool_bytes(contents: &Contents) -> usize {
-    contents
-        .servers
-        .iter()
-        .flat_map(Server::exposed_tools)
-        .map(|tool| tool.definition.to_string().len())
-        .sum()
+pub(crate) fn kilobytes(bytes: usize) -> String {
+    format!("{:.1} KB", bytes as f64 / 1000.0)
 }
 
 impl fmt::Display for PromptCost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let size =
-            |bytes: usize| format!("{:.1} KB, about {} tokens", bytes as f64 / 1000.0, bytes.div_ceil(4));
+        let size = |bytes: usize| format!("{}, about {} tokens", kilobytes(bytes), bytes.div_ceil(4));
         match self.catalogue_in_prompt {
             true => write!(f, "skill catalogue: {}", size(self.catalogue_bytes))?,
             false => {

@@ -45,7 +45,7 @@ pub fn mermaid(graph: &Graph) -> String {
         let arrow = graph.node(to).kind.verb().map_or("-->".to_owned(), |verb| format!("-.->|{verb}|"));
         format!("  n{} {arrow} n{}\n", from.index(), to.index())
     });
-    let classes = Kind::ALL.into_iter().map(|kind| {
+    let classes = Kind::ALL.iter().map(|&kind| {
         let Style { fill, line, .. } = style(kind);
         format!("  classDef {} fill:{fill},stroke:{line},color:#101828\n", kind.name())
     });

@@ -26,26 +26,10 @@ impl Connection {
             Self::Remote { url, .. } => line(None, url),
         }
     }
-
-    /// What a local server runs, without its arguments.
-    pub fn program(&self) -> Option<Masked> {
-        let Self::Local { command, .. } = self else { return None };
-        Some(line(None, command))
-    }
-
-    /// Where a local server runs.
-    pub fn folder(&self) -> Option<Masked> {
-        let Self::Local { cwd, .. } = self else { return None };
-        Some(line(None, cwd))
-    }
 }
 
-/// The value of the header or variable `name`.
-pub(crate) fn pair(name: &str, value: &Text) -> Masked {
-    line(Some(name), value)
-}
-
-fn line(name: Option<&str>, text: &Text) -> Masked {
+/// One value, such as that of the header or variable `name`.
+pub(crate) fn line(name: Option<&str>, text: &Text) -> Masked {
     Masked::new(masked(name, text).to_string())
 }
 

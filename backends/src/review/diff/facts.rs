@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use agentbake_ir::graph::hosts;
 use agentbake_ir::secret::Masked;
-use agentbake_ir::{Mark, Template};
+use agentbake_ir::{Mark, graph};
 use serde_json::Value;
 
 use super::Kind;
 use crate::artifact::connection::Connection;
 use crate::artifact::files::{Entry, Mode};
-use crate::artifact::manifest::{Approve, Server};
+use crate::artifact::manifest::{Approve, Manifest, Server};
 use crate::artifact::{Baked, SIGNATURE, is_loader};
 use crate::review::shown;
 
@@ -46,23 +45,37 @@ struct Thing<'a> {
 }
 
 pub fn of(baked: &Baked) -> BTreeMap<Key, Fields> {
-    let manifest = &baked.manifest;
+    let Manifest {
+        name,
+        backends,
+        tool_budget,
+        generator,
+        plugins,
+        skills,
+        servers,
+        env,
+        skipped,
+        policy,
+        format: _,
+        digest: _,
+        project: _,
+    } = &baked.manifest;
     let mut facts = Facts { things: BTreeMap::new() };
-    let backends = Vec::from_iter(manifest.backends.iter().map(|backend| backend.name()));
+    let backends = Vec::from_iter(backends.iter().map(|backend| backend.name()));
     facts
         .thing(Kind::Project, None, "")
-        .text("name", manifest.name.as_ref())
+        .text("name", name.as_ref())
         .text("backends", Some(backends.join(", ")))
-        .text("tool-budget", Some(manifest.tool_budget))
-        .text("agentbake", Some(&manifest.generator));
-    for plugin in &manifest.plugins {
+        .text("tool-budget", Some(tool_budget))
+        .text("agentbake", Some(generator));
+    for plugin in plugins {
         facts
             .thing(Kind::Plugin, None, &plugin.name)
             .text("version", plugin.version.as_ref())
             .text("format", Some(plugin.format.title()))
             .text("description", plugin.description.as_ref());
     }
-    for skill in &manifest.skills {
+    for skill in skills {
         facts
             .thing(Kind::Skill, None, &skill.name)
             .text("description", Some(&skill.description))
@@ -70,17 +83,25 @@ pub fn of(baked: &Baked) -> BTreeMap<Key, Fields> {
             .flag("by name only", skill.hidden)
             .flag("runs scripts", skill.scripts);
     }
-    for server in &manifest.servers {
+    for server in servers {
         facts.server(server);
         facts.tools(server, baked.tools.servers.get(&server.id).map_or(&[], Vec::as_slice));
     }
-    for variable in &manifest.env {
+    for (node, servers) in baked.manifest.graph().reach() {
+        let kind = match node.kind {
+            graph::Kind::Host => Kind::Host,
+            graph::Kind::Command => Kind::Command,
+            _ => Kind::Variable,
+        };
+        facts.thing(kind, None, &node.name).text("servers", Some(servers.join(", ")));
+    }
+    for variable in env {
         facts.thing(Kind::Variable, None, &variable.name).flag("required", variable.required);
     }
-    for skipped in &manifest.skipped {
+    for skipped in skipped {
         facts.thing(Kind::Skipped, None, &skipped.path).append(&skipped.code, &skipped.reason);
     }
-    facts.files(baked);
+    facts.files(baked, format!("{policy:?}"));
     facts.things
 }
 
@@ -119,35 +140,25 @@ impl Facts {
             .quiet("read-timeout", server.read_timeout)
             .text("allow-env", (!server.allow_env.is_empty()).then(|| server.allow_env.join(", ")));
         let connection = &server.connection;
-        let (word, pairs, reach) = match connection {
+        let (word, pairs) = match connection {
             Connection::Local { command, args, env, cwd } => {
                 thing.set("command", format!("{command:?} {args:?}"), Some(connection.target()), true);
-                thing.set("cwd", format!("{cwd:?}"), connection.folder(), false);
-                (
-                    "env",
-                    env,
-                    Vec::from_iter(connection.program().map(|name| (Kind::Command, name.to_string()))),
-                )
+                thing.set("cwd", format!("{cwd:?}"), Some(shown::line(None, cwd)), false);
+                ("env", env)
             }
             Connection::Remote { url, headers } => {
                 thing.set("url", format!("{url:?}"), Some(connection.target()), true);
-                (
-                    "header",
-                    headers,
-                    hosts(&Template::from(url)).into_iter().map(|host| (Kind::Host, host)).collect(),
-                )
+                ("header", headers)
             }
         };
         for (name, value) in pairs {
             // The `Debug` form tells a variable from text that only looks like one.
-            thing.set(&format!("{word} {name}"), format!("{value:?}"), Some(shown::pair(name, value)), true);
-        }
-        let variables = server.connection.variables().into_iter().chain(server.allow_env.iter().cloned());
-        let mut reach = [reach, variables.map(|name| (Kind::Variable, name)).collect()].concat();
-        reach.sort();
-        reach.dedup();
-        for (kind, name) in reach {
-            self.thing(kind, None, &name).append("servers", &server.id);
+            thing.set(
+                &format!("{word} {name}"),
+                format!("{value:?}"),
+                Some(shown::line(Some(name), value)),
+                true,
+            );
         }
     }
 
@@ -166,12 +177,12 @@ impl Facts {
     }
 
     /// Each file goes to the innermost skill that holds it, else to its plugin, else to the project.
-    fn files(&mut self, baked: &Baked) {
+    /// The loader's own are one field, with the `loader` settings of the manifest.
+    fn files(&mut self, baked: &Baked, mut loader: String) {
         let manifest = &baked.manifest;
         let plugins: BTreeMap<_, _> =
             manifest.plugins.iter().map(|it| (it.path.as_str(), &it.name)).collect();
         let skills: BTreeMap<_, _> = manifest.skills.iter().map(|it| (it.path.as_str(), &it.name)).collect();
-        let mut loader = format!("{:?}", manifest.policy);
         for Entry { path, blake3, mode, .. } in &baked.files.files {
             let identity = format!("{blake3}{}", if *mode == Mode::Executable { "x" } else { "" });
             let mut splits = path.rmatch_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]));

@@ -3,159 +3,123 @@
 use std::cmp::Reverse;
 
 use agentbake_ir::graph::Kind;
-use agentbake_ir::text::counted;
+use agentbake_ir::text::{counted, printable};
+use maud::{Markup, html};
 
-use super::contents::is_empty;
-use super::{Page, anchor, badge, kilobytes};
-use crate::review::cost::{self, PromptCost};
+use super::{Page, anchor, badge, lines, link};
+use crate::review::cost::{self, PromptCost, kilobytes};
 
 /// How many of the costliest plugins get a bar.
 const BARS: usize = 6;
+const SECTIONS: [(&str, &str); 4] =
+    [("#graph", "Graph"), ("#cost", "Prompt cost"), ("#reach", "Reach"), ("#skipped", "Skipped")];
 
 impl Page<'_> {
-    pub(super) fn index(&self) -> String {
-        let links = self.project.contents().filter(|contents| !is_empty(*contents)).map(|contents| {
-            let count = contents.item.skills.len() + contents.item.servers.len();
-            format!("<li>{}<span>{count}</span></li>", self.source(contents.plugin_name()))
-        });
-        links.collect()
+    pub(super) fn index(&self) -> Markup {
+        html! {
+            ul { @for (target, title) in SECTIONS { li { a href=(target) { (title) } } } }
+            h2 { "Sources" }
+            ul { @for it in self.sources() { li { (source(it.plugin_name())) span { (it.item.components()) } } } }
+        }
     }
 
-    fn source(&self, plugin: Option<&str>) -> String {
-        plugin.map_or(r##"<a href="#project">This project</a>"##.to_owned(), |name| {
-            self.link(Kind::Plugin, name)
-        })
-    }
-
-    pub(super) fn figures(&self) -> String {
+    pub(super) fn figures(&self) -> Markup {
         let project = self.project;
         let servers = || project.servers().map(|server| server.item);
         let guarded =
-            servers().flat_map(|server| server.exposed_tools().filter(|tool| server.needs_approval(tool)));
-        let shared = |kind| self.graph.shared().filter(|index| self.graph.node(*index).kind == kind).count();
-        let figures = [
-            (
-                "plugin",
-                "plugin",
-                project.plugins.len(),
-                format!("{} skipped", counted(project.skipped.len(), "item")),
-            ),
-            (
-                "skill",
-                "skill",
-                project.skills().count(),
-                format!("{} with scripts on", project.skills().filter(|skill| skill.item.scripts).count()),
-            ),
-            (
-                "server",
-                "server",
-                servers().count(),
-                format!("{} pinned", servers().filter(|server| server.pin.is_some()).count()),
-            ),
-            ("tool", "pinned tool", self.tool_names.len(), format!("{} behind approval", guarded.count())),
-            (
-                "host",
-                "host",
-                shared(Kind::Host),
-                format!("and {}", counted(shared(Kind::Command), "command")),
-            ),
-            (
-                "variable",
-                "variable",
-                shared(Kind::Variable),
-                format!("{} required", project.variables().values().filter(|required| **required).count()),
-            ),
-        ];
-        let tile = |(class, noun, count, note): (&str, &str, usize, String)| {
-            format!(
-                r#"<li class="{class}"><b>{}<small>{note}</small></li>"#,
-                counted(count, noun).replacen(' ', "</b> ", 1)
-            )
+            servers().flat_map(|it| it.exposed_tools().filter(|tool| it.needs_approval(tool))).count();
+        let pinned = servers().filter(|server| server.pin.is_some()).count();
+        let scripted = project.skills().filter(|skill| skill.item.scripts).count();
+        let required = project.variables().values().filter(|required| **required).count();
+        let reached = |kind| self.graph.reached(kind).count();
+        let tile = |class: &str, count: usize, noun: &str, note: String| {
+            html! { li.(class) { b { (count) } " " (noun) @if count != 1 { "s" } small { (note) } } }
         };
-        figures.map(tile).concat()
+        let skipped = counted(project.skipped.len(), "item");
+        html! {
+            (tile("plugin", project.plugins.len(), "plugin", format!("{skipped} skipped")))
+            (tile("skill", project.skills().count(), "skill", format!("{scripted} with scripts on")))
+            (tile("server", servers().count(), "server", format!("{pinned} pinned")))
+            (tile("tool", self.tool_names.len(), "pinned tool", format!("{guarded} behind approval")))
+            (tile("host", reached(Kind::Host), "host", format!("and {}", counted(reached(Kind::Command), "command"))))
+            (tile("variable", reached(Kind::Variable), "variable", format!("{required} required")))
+        }
     }
 
-    pub(super) fn cost(&self) -> String {
+    pub(super) fn cost(&self) -> Markup {
         let cost = PromptCost::of(self.project);
-        let line = |class: &str, what: &str, bytes: usize, is_sent: bool, finder: &str| {
-            let how = match (bytes, is_sent) {
-                (0, _) => "None".to_owned(),
-                (_, true) => "In every request".to_owned(),
-                (_, false) => format!("Not sent: the model searches with <code>{finder}</code>"),
-            };
-            format!(
-                r#"<div class="{class}"><dt>{what}</dt><dd><b>{}</b> about {} tokens<small>{how}</small></dd></div>"#,
-                kilobytes(bytes),
-                bytes.div_ceil(4)
-            )
+        let shares = self.project.contents().map(|it| (it.plugin_name(), cost::bytes(it.item)));
+        let mut shares = Vec::from_iter(shares.filter(|(_, [skills, tools])| skills + tools > 0));
+        shares.sort_by_key(|(_, [skills, tools])| Reverse(skills + tools));
+        let widest = shares.first().map_or(1, |(_, [skills, tools])| skills + tools);
+        let bar = |(plugin, [skills, tools]): (Option<&str>, [usize; 2])| {
+            html! {
+                (source(plugin))
+                svg viewBox="0 0 1000 10" preserveAspectRatio="none" aria-hidden="true" {
+                    rect.skill width=(skills * 1000 / widest) height="10" {}
+                    rect.tool x=(skills * 1000 / widest) width=(tools * 1000 / widest) height="10" {}
+                }
+                span { (kilobytes(skills + tools)) }
+            }
         };
-        let shares = self.project.contents().map(|contents| {
-            (contents.plugin_name(), cost::catalogue_bytes(contents.item), cost::tool_bytes(contents.item))
-        });
-        let mut shares = Vec::from_iter(shares.filter(|(_, skills, tools)| skills + tools > 0));
-        shares.sort_by_key(|(_, skills, tools)| Reverse(skills + tools));
-        let widest = shares.first().map_or(1, |(_, skills, tools)| skills + tools);
-        let bars = shares.iter().take(BARS).map(|(plugin, skills, tools)| {
-            let [first, second] = [skills, tools].map(|bytes| bytes * 1000 / widest);
-            format!(
-                r#"<li>{}<svg viewBox="0 0 1000 10" preserveAspectRatio="none" aria-hidden="true"><rect class="skill" width="{first}" height="10"/><rect class="tool" x="{first}" width="{second}" height="10"/></svg><span>{}</span></li>"#,
-                self.source(*plugin),
-                kilobytes(skills + tools)
-            )
-        });
-        let notes = [
-            (shares.len() > BARS).then(|| format!("The {BARS} largest of {}.", shares.len())),
-            (cost.unpinned_servers > 0).then(|| {
-                format!(
-                    "Not counted: the tools of {}, which go in every request.",
-                    counted(cost.unpinned_servers, "unpinned server")
-                )
-            }),
-        ];
-        format!(
-            r#"<dl>{}{}</dl><div><ul class="bars">{}</ul><p class="aside">{}</p></div>"#,
-            line("skill", "Skill catalogue", cost.catalogue_bytes, cost.catalogue_in_prompt, "list_skills"),
-            line("tool", "Pinned tools", cost.pinned_tool_bytes, cost.tools_in_prompt, "find_tools"),
-            String::from_iter(bars),
-            Vec::from_iter(notes.into_iter().flatten()).join(" "),
-        )
+        html! {
+            dl {
+                .skill { (total("Skill catalogue", cost.catalogue_bytes, cost.catalogue_in_prompt, "list_skills")) }
+                .tool { (total("Pinned tools", cost.pinned_tool_bytes, cost.tools_in_prompt, "find_tools")) }
+            }
+            div {
+                ul.bars { @for share in shares.iter().take(BARS) { li { (bar(*share)) } } }
+                p.aside {
+                    @if shares.len() > BARS { "The " (BARS) " largest of " (shares.len()) ". " }
+                    @if cost.unpinned_servers > 0 {
+                        "Not counted: the tools of " (counted(cost.unpinned_servers, "unpinned server"))
+                        ", which go in every request."
+                    }
+                }
+            }
+        }
     }
 
-    pub(super) fn reach(&self) -> String {
+    pub(super) fn reach(&self) -> Markup {
         let variables = self.project.variables();
-        let rows = self.graph.shared().map(|index| {
-            let node = self.graph.node(index);
-            let users = self
-                .graph
-                .parents(index)
-                .into_iter()
-                .map(|user| self.link(Kind::Server, &self.graph.node(user).name));
-            let is_required = node.kind == Kind::Variable && variables.get(node.name.as_str()) == Some(&true);
-            format!(
-                r#"<div class="item row" id="{}"><div><code>{}</code>{}{}</div> <div>{}</div></div>"#,
-                anchor(node.kind, &node.name),
-                self.plain(&node.name),
-                badge(true, node.kind.name(), node.kind.name()),
-                badge(is_required, "", "required"),
-                Vec::from_iter(users).join(", ")
-            )
-        });
-        or_else(rows.collect(), "The agent has no servers, so it reaches no host and runs no command.")
+        html! {
+            @for (node, servers) in self.graph.reach() {
+                @let is_required = node.kind == Kind::Variable && variables.get(&*node.name) == Some(&true);
+                .item.row id=(anchor(node.kind, &node.name)) {
+                    div {
+                        code { (printable(&node.name)) }
+                        (badge(true, node.kind.name(), node.kind.name())) (badge(is_required, "", "required"))
+                    } " "
+                    div { @for (at, id) in servers.iter().enumerate() { @if at > 0 { ", " } (link(Kind::Server, id)) } }
+                }
+            }
+            @if self.graph.reach().next().is_none() {
+                p.aside.row { "The agent has no servers, so it reaches no host and runs no command." }
+            }
+        }
     }
 
-    pub(super) fn skipped(&self) -> String {
-        let rows = self.project.skipped.iter().map(|skipped| {
-            format!(
-                r#"<div class="item row"><div><code>{}</code>{}</div> <p>{}</p></div>"#,
-                self.plain(&skipped.path),
-                badge(true, if skipped.code.is_reason() { "" } else { "warning" }, skipped.code.name()),
-                self.text(&skipped.reason)
-            )
-        });
-        or_else(rows.collect(), "Nothing is skipped: the agent has everything that is declared.")
+    pub(super) fn skipped(&self) -> Markup {
+        html! {
+            @for it in &self.project.skipped {
+                @let code = badge(true, if it.code.is_reason() { "" } else { "warning" }, it.code.name());
+                .item.row { div { code { (printable(&it.path)) } (code) } " " p { (lines(&it.reason)) } }
+            }
+            @if self.project.skipped.is_empty() {
+                p.aside.row { "Nothing is skipped: the agent has everything that is declared." }
+            }
+        }
     }
 }
 
-fn or_else(rows: String, note: &str) -> String {
-    if rows.is_empty() { format!(r#"<p class="aside row">{note}</p>"#) } else { rows }
+fn source(plugin: Option<&str>) -> Markup {
+    plugin.map_or_else(|| link(Kind::Project, "This project"), |name| link(Kind::Plugin, name))
+}
+
+fn total(what: &str, bytes: usize, is_sent: bool, finder: &str) -> Markup {
+    let how = html! {
+        @if bytes == 0 { "None" } @else if is_sent { "In every request" }
+        @else { "Not sent: the model searches with " code { (finder) } }
+    };
+    html! { dt { (what) } dd { b { (kilobytes(bytes)) } " about " (bytes.div_ceil(4)) " tokens" small { (how) } } }
 }

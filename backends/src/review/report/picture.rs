@@ -4,6 +4,7 @@
 use agentbake_ir::graph::{Graph, Kind, Node, NodeIndex};
 use agentbake_ir::secret;
 use agentbake_ir::text::printable;
+use maud::{Markup, html};
 
 use super::{Page, anchor};
 
@@ -27,32 +28,28 @@ fn column(kind: Kind) -> (usize, usize) {
 }
 
 impl Page<'_> {
-    pub(super) fn picture(&self) -> String {
+    pub(super) fn picture(&self) -> Markup {
         let graph = &self.graph;
         let mut middles = vec![None; graph.nodes().len()];
         let mut height = 0;
         place(graph, graph.root(), &mut middles, &mut height);
         let middle = |index: NodeIndex| middles[index.index()].unwrap_or_default();
 
-        let edges = graph.edges().map(|(from, to)| {
+        let edge = |(from, to): (NodeIndex, NodeIndex)| {
             let ((left, width), kind) = (column(graph.node(from).kind), graph.node(to).kind);
-            let (start, end) = (left + width, column(kind).0);
-            let route = route((start, middle(from)), (end, middle(to)), graph.parents(to)[0] == from);
-            format!(
-                r#"<path class="{}" data-from="{}" data-to="{}" d="{route}"/>"#,
-                kind.name(),
-                from.index(),
-                to.index()
-            )
-        });
-        let nodes = graph.nodes().map(|(index, node)| self.shape(index, node, middle(index) - HEIGHT / 2));
-        format!(
-            r#"<svg viewBox="0 0 {WIDTH} {height}" aria-label="The capability graph">{}</svg>"#,
-            String::from_iter(edges.chain(nodes))
-        )
+            let (start, end) = ((left + width, middle(from)), (column(kind).0, middle(to)));
+            let route = route(start, end, graph.parents(to)[0] == from);
+            html! { path.(kind.name()) data-from=(from.index()) data-to=(to.index()) d=(route) {} }
+        };
+        html! {
+            svg viewBox={ "0 0 " (WIDTH) " " (height) } aria-label="The capability graph" {
+                @for ends in graph.edges() { (edge(ends)) }
+                @for (index, node) in graph.nodes() { (self.shape(index, node, middle(index) - HEIGHT / 2)) }
+            }
+        }
     }
 
-    fn shape(&self, index: NodeIndex, node: &Node, top: usize) -> String {
+    fn shape(&self, index: NodeIndex, node: &Node, top: usize) -> Markup {
         let (left, width) = column(node.kind);
         let note = match node.kind {
             Kind::Tool if node.needs_approval => "approval",
@@ -67,15 +64,15 @@ impl Page<'_> {
         // A skill or a tool is found in its parent's part of the page.
         let is_leaf = matches!(node.kind, Kind::Skill | Kind::Tool);
         let target = if is_leaf { self.graph.node(self.graph.parents(index)[0]) } else { node };
-        format!(
-            r##"<a href="#{}" class="{}" data-node="{}" transform="translate({left} {top})"><title>{}</title><rect width="{width}" height="{HEIGHT}" rx="6"/><text x="9" y="16">{}</text><text class="note {note}" x="{}" y="15.5">{note}</text></a>"##,
-            anchor(target.kind, &target.name),
-            node.kind.name(),
-            index.index(),
-            self.plain(&name),
-            self.plain(&fitted(&printable(label), room)),
-            width - 8,
-        )
+        html! {
+            a.(node.kind.name()) href={ "#" (anchor(target.kind, &target.name)) } data-node=(index.index())
+                transform={ "translate(" (left) " " (top) ")" } {
+                title { (printable(&name)) }
+                rect width=(width) height=(HEIGHT) rx="6" {}
+                text x="9" y="16" { (printable(&fitted(&printable(label), room))) }
+                text.note.(note) x=(width - 8) y="15.5" { (note) }
+            }
+        }
     }
 }
 
