@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use agentbake_compiler::driver::pin::{Answer, Pinning, Standing};
 use agentbake_compiler::pins::FILE;
-use agentbake_compiler::{During, Result, is_input, source};
+use agentbake_compiler::source::{Disk, FileSystem};
+use agentbake_compiler::{During, Result, is_input};
 use agentbake_ir::text::{counted, listed, printable, shortened};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -80,7 +81,7 @@ impl Args {
     /// a project is there, or none is here.
     fn subjects(&self) -> (PathBuf, Vec<String>) {
         let is_project =
-            |folder: &Path| source::names(folder).is_ok_and(|names| names.iter().any(|name| is_input(name)));
+            |folder: &Path| Disk.names(folder).is_ok_and(|names| names.iter().any(|name| is_input(name)));
         let (folder, names) = match self.words.split_first() {
             Some((first, rest)) if is_project(first.as_ref()) || !is_project(".".as_ref()) => {
                 (first.into(), rest)

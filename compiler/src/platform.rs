@@ -1,4 +1,5 @@
 //! Everything that differs between operating systems.
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "it serves `Disk` and the driver")]
 
 use std::fs::{File, Metadata};
 use std::io;

@@ -1,21 +1,21 @@
 //! Plugins, skills and servers that would shadow each other, and the settings that part them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 
 use agentbake_ir::text::listed;
 use agentbake_ir::{Code, Diagnostic, Plugin, Project, Server, Setting, Skill, Span, WithPlugin};
 
-use super::copies::are_copies;
 use super::identity::Identity;
 
-pub fn check(project: &Project) -> Vec<Diagnostic> {
+/// `differing` are the names of the skills that are no exact copies of each other.
+pub fn check(project: &Project, differing: &HashSet<&str>) -> Vec<Diagnostic> {
     let mut conflicts = Conflicts::default();
     for plugins in clashes(project.plugins.iter(), |plugin| plugin_key(plugin.name.value.as_str())) {
         conflicts.plugins(&plugins);
     }
     for skills in clashes(project.skills(), |skill| &skill.item.name.value) {
-        conflicts.skills(project, skills);
+        conflicts.skills(skills, differing);
     }
     for servers in clashes(project.servers(), Identity::of) {
         conflicts.connections(servers);
@@ -83,12 +83,12 @@ impl<'a> Conflicts<'a> {
         self.found.push(fault);
     }
 
-    fn skills(&mut self, project: &'a Project, skills: Vec<WithPlugin<'a, Skill>>) {
+    fn skills(&mut self, skills: Vec<WithPlugin<'a, Skill>>, differing: &HashSet<&str>) {
         let message = format!("{} skills are named `{}`", number(skills.len()), skills[0].item.name.value);
         let mut fault = Diagnostic::new(Code::DuplicateSkill, message);
         // A duplicate plugin is settled first, and by its own bytes.
         fault.settles_safely = skills.iter().all(|skill| self.dropped_plugin(skill.plugin).is_none())
-            && skills[1..].iter().all(|skill| are_copies(project, *skill, skills[0]));
+            && !differing.contains(skills[0].item.name.value.as_str());
         let kept = skills
             .iter()
             .find(|skill| self.dropped_plugin(skill.plugin).is_none())

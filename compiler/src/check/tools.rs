@@ -5,7 +5,7 @@ use agentbake_ir::text::{counted, listed};
 use agentbake_ir::{Code, Diagnostic, Project, Server, Span, Spanned, Tool, WithPlugin};
 use serde_json::Value;
 
-use crate::{config, lint, suggest};
+use crate::{layout, lint, suggest};
 
 /// The most tools that OpenAI takes in one request.
 const PROVIDER_LIMIT: usize = 128;
@@ -24,7 +24,7 @@ pub fn check(project: &Project, budget: u32) -> Vec<Diagnostic> {
 }
 
 fn table(server: WithPlugin<'_, Server>) -> String {
-    format!("`[servers.{}]` in {}", toml_edit::Key::new(server.id()), config::FILE)
+    format!("`[servers.{}]` in {}", toml_edit::Key::new(server.id()), layout::CONFIG)
 }
 
 fn unknown_names(server: WithPlugin<'_, Server>) -> Vec<Diagnostic> {
@@ -159,7 +159,7 @@ fn too_many(project: &Project, pinned: usize, budget: u32) -> Option<Diagnostic>
     (offered > PROVIDER_LIMIT).then(|| {
         let message = format!("each request would carry {offered} tools, and some model providers refuse more than {PROVIDER_LIMIT}");
         Diagnostic::new(Code::TooManyTools, message)
-            .label(&Span::of_path(config::FILE), format!("has `tool-budget = {budget}`"))
+            .label(&Span::of_path(layout::CONFIG), format!("has `tool-budget = {budget}`"))
             .help(format!("set `tool-budget` below {pinned}, so that the model finds tools on demand, or narrow servers with `tools`"))
     })
 }

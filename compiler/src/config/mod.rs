@@ -1,21 +1,19 @@
 //! `agentbake.toml`.
 
-pub mod policy;
 pub mod schema;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use agentbake_ir::{Backend, Code, Level, Pairs, PluginName, Policy, SkillName, Span, Spanned, Template};
 
 use crate::findings::Findings;
 use crate::frontend::{Dialect, credentials, values};
+use crate::source::Folder;
 use crate::syntax::{self, Fields, Member, Node, Value, placeholder};
-use crate::{limits, paths, source, suggest};
+use crate::{limits, paths, suggest};
 
-pub const FILE: &str = "agentbake.toml";
-
-pub const BAKE_IGNORED: &str = "bake-ignored";
+pub use crate::frontend::policy;
+pub use crate::layout::{BAKE_IGNORED, CONFIG as FILE};
 
 pub const KEYS: [&str; 11] = [
     "name",
@@ -100,14 +98,10 @@ impl Default for Config {
 }
 
 impl Config {
-    /// `names` are the entries of `project`. `None` if the file is there but cannot be parsed.
-    pub(crate) fn read(project: &Path, names: &[String], findings: &mut Findings) -> Option<Self> {
-        let document = match names.iter().find(|name| name.eq_ignore_ascii_case(FILE)) {
-            None => Ok(None),
-            Some(name) if !names.iter().any(|name| name == FILE) => Err(source::letter_case(name, FILE)),
-            Some(_) => source::read_optional(project, FILE, limits::PARSED_BYTES)
-                .and_then(|source| source.as_ref().map(syntax::toml::parse).transpose()),
-        };
+    /// `None` if the file is there but cannot be parsed.
+    pub(crate) fn read(project: &Folder<'_>, findings: &mut Findings) -> Option<Self> {
+        let source = project.miscased(FILE).map_or_else(|| project.text(FILE, limits::PARSED_BYTES), Err);
+        let document = source.and_then(|source| source.as_ref().map(syntax::toml::parse).transpose());
         let document = document.map_err(|fault| findings.report(fault)).ok()?;
         let mut config = Self { file: document.as_ref().map(|node| node.span.clone()), ..Self::default() };
         let mut fields = Fields::new(Code::InvalidConfig);
@@ -116,6 +110,15 @@ impl Config {
         }
         findings.diagnostics.extend(fields.faults);
         Some(config)
+    }
+
+    /// Whether the project path is in `exclude`, or lies below one that is.
+    pub(crate) fn excludes(&self, path: &str) -> bool {
+        self.exclude.iter().any(|excluded| paths::is_within(path, &excluded.value))
+    }
+
+    pub(crate) fn enables(&self, plugin: &str) -> bool {
+        self.plugins.get(plugin).is_none_or(|settings| settings.enabled)
     }
 
     pub(crate) fn named_ignored(&self) -> Vec<&str> {

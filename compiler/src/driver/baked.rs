@@ -5,14 +5,14 @@ use std::path::Path;
 use agentbake_backends::artifact::{self, Baked, Folder};
 
 use crate::driver::artifact::Existing;
-use crate::{During, Error, Result, source};
+use crate::{During, Error, Result};
 
 pub fn is_artifact(folder: &Path) -> bool {
     artifact::is_artifact(|name| folder.join(name).is_file())
 }
 
 pub fn read(folder: &Path) -> Result<Baked> {
-    source::names(folder).during("read", folder)?;
+    folder.read_dir().during("read", folder)?;
     Baked::read(&OnDisk(folder))
 }
 

@@ -11,7 +11,8 @@ use agentbake_ir::{Code, Diagnostic, Project, Severity};
 use super::artifact::{self, Changes, Existing, resolve, way_back};
 use super::package;
 use crate::findings::Findings;
-use crate::{Compilation, During, Error, Options, Purpose, Result, paths, pipeline, platform, source};
+use crate::source::{Disk, FileSystem};
+use crate::{Compilation, During, Error, Options, Purpose, Result, paths, pipeline, platform};
 
 /// How many stray files a diagnostic names.
 const LISTED: usize = 20;
@@ -51,7 +52,7 @@ pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
 
 fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     let started = SystemTime::now();
-    let (compilation, config) = pipeline::run_configured(folder, options, Purpose::Build)?;
+    let (compilation, config) = pipeline::run_in(&Disk, folder, options, Purpose::Build)?;
     let mut built = Built { compilation, files: 0, written: 0, removed: 0, stray: 0 };
     let Compilation { project, diagnostics, out: shown, .. } = &mut built.compilation;
     if diagnostics.iter().any(Diagnostic::is_error) {
@@ -106,7 +107,7 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
 fn other_owner(existing: &Existing, out: &Path, home: &Path, project: &Project) -> Option<String> {
     let builder = existing.builder()?;
     let theirs = resolve(&out.join(&builder.project)).ok().filter(|theirs| theirs != home)?;
-    if source::names(&theirs).is_ok_and(|names| names.iter().any(|name| crate::is_input(name))) {
+    if Disk.names(&theirs).is_ok_and(|names| names.iter().any(|name| crate::is_input(name))) {
         return Some(format!("in `{}`", way_back(&theirs, home).ok()?));
     }
     let name = builder.name.filter(|name| project.name.as_ref() != Some(name))?;

@@ -1,7 +1,6 @@
 //! `check --fix`: applying the mechanical repairs that diagnostics carry.
 
-use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,9 +8,10 @@ use agentbake_ir::{Code, Diagnostic, Edit};
 
 use crate::config;
 use crate::driver::edit::Editor;
-use crate::driver::{artifact, atomic, package};
+use crate::driver::{artifact, atomic};
 use crate::pipeline::{Purpose, run};
-use crate::{Compilation, During, Error, Options, Result, paths, platform, source};
+use crate::source::{Disk, FileSystem, Folder};
+use crate::{Compilation, During, Error, Options, Result, lock, paths, platform};
 
 /// One repair can uncover the next, since a parser stops at its first fault.
 const MAX_PASSES: usize = 32;
@@ -29,7 +29,8 @@ pub struct Fixed {
 
 pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
     let _turn = platform::take_turn(folder).during("open", folder)?;
-    let packages = package::locked_folders(folder).into_iter().map(|it| artifact::resolve(&folder.join(it)));
+    let project = Folder::open(&Disk, folder)?;
+    let packages = lock::locked_folders(&project).into_iter().map(|it| artifact::resolve(&folder.join(it)));
     let mut pass = Pass {
         folder,
         home: artifact::resolve(folder)?,
@@ -47,18 +48,10 @@ pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
         }
         compilation = run(folder, options, Purpose::Fix)?;
     }
-    withdraw(folder, &mut compilation.diagnostics);
+    lock::withdraw_repairs(&project, &mut compilation.diagnostics);
     let mut repaired: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     pass.repaired.into_iter().for_each(|(path, code)| _ = repaired.entry(path).or_default().insert(code));
     Ok(Fixed { compilation, repaired, elsewhere: pass.elsewhere, installed: pass.installed })
-}
-
-/// Takes away the repairs in installed packages, so that no report offers them.
-pub(crate) fn withdraw(folder: &Path, diagnostics: &mut [Diagnostic]) {
-    let packages = LazyCell::new(|| HashSet::<String>::from_iter(package::locked_folders(folder)));
-    for diagnostic in diagnostics {
-        diagnostic.fix.retain(|edit| !paths::is_among(edit.span.path(), &packages));
-    }
 }
 
 struct Pass<'a> {
@@ -111,7 +104,7 @@ impl Pass<'_> {
         let (parent, old) = paths::split(path);
         let location = self.folder.join(parent);
         // Only a listing tells letter case apart on every file system.
-        let names = source::names(&location).unwrap_or_default();
+        let names = Disk.names(&location).unwrap_or_default();
         let has = |wanted: &str| names.iter().any(|name| name == wanted);
         if has(old) && !has(name) && self.reaches(parent, path)? {
             fs::rename(location.join(old), location.join(name)).during("rename", &location.join(old))?;

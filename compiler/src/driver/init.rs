@@ -10,7 +10,8 @@ use agentbake_ir::Backend;
 
 use crate::driver::artifact;
 use crate::frontend::Subject;
-use crate::{During, Error, Result, SOURCE_FOLDERS, config, paths, source};
+use crate::source::{Disk, Folder};
+use crate::{During, Error, Result, SOURCE_FOLDERS, config, paths};
 
 pub const AGENT: &str = "agent.py";
 
@@ -31,14 +32,14 @@ pub struct Started {
 /// Writes whatever a project for `backend` lacks in `folder`, and changes no file.
 pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
     fs::create_dir_all(folder).during("create", folder)?;
-    let names = source::names(folder).during("read", folder)?;
-    if Subject::of(folder, &names) != Subject::Project {
+    let project = Folder::open(&Disk, folder)?;
+    if Subject::of(&project) != Subject::Project {
         return Err(Error::Usage(format!(
             "`{}` is a plugin or a skill; start the project in a folder of its own",
             folder.display()
         )));
     }
-    let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+    let has = |wanted: &str| project.names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
     let settings = include_str!("../../starter/agentbake.toml.in")
         .replace("@NAME@", &unique_name(&artifact::resolve(folder)?))
         .replace("@BACKEND@", backend.name());

@@ -1,4 +1,5 @@
 //! What the commands do with a compilation. Only this layer writes files, and no stage imports it.
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "it writes files")]
 
 pub mod artifact;
 pub mod atomic;

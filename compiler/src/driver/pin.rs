@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::driver::{artifact, atomic};
-use crate::pins::lock::{FILE, Lock, Pin};
+use crate::pins::lock::{Lock, Pin};
 use crate::pins::scrub::Scrubber;
-use crate::pins::{fingerprint::fingerprint, is_gone};
+use crate::pins::{FILE, fingerprint::fingerprint};
+use crate::source::{Disk, Folder};
 use crate::{Compilation, During, Error, Options, Purpose, Result, limits, platform, suggest};
 
 /// One line from the loader's `tools` command.
@@ -54,7 +55,7 @@ impl Pinning {
         if !compilation.is_ok() {
             return Ok(Err(compilation.diagnostics));
         }
-        Ok(match Lock::read(folder) {
+        Ok(match Lock::read(&Folder::open(&Disk, folder)?) {
             Ok(lock) => Ok(Self {
                 folder: folder.to_owned(),
                 compilation,
@@ -79,7 +80,7 @@ impl Pinning {
 
     /// The pins whose server no longer exists.
     pub fn orphans(&self) -> Vec<String> {
-        self.lock.0.keys().filter(|id| is_gone(&self.compilation.rosters, id)).cloned().collect()
+        self.lock.0.keys().filter(|id| self.compilation.declared.lacks_server(id)).cloned().collect()
     }
 
     /// Writes into `scratch` an artifact that can start `servers`. Returns where the real one
@@ -145,7 +146,8 @@ impl Pinning {
     /// Applies the changes to the file as it is now: another run may have pinned other servers.
     pub fn save(self) -> Result<()> {
         let _turn = platform::take_turn(&self.folder).during("open", &self.folder)?;
-        let mut lock = Lock::read(&self.folder).map_err(|_| Error::Changed(self.folder.join(FILE)))?;
+        let mut lock = Lock::read(&Folder::open(&Disk, &self.folder)?)
+            .map_err(|_| Error::Changed(self.folder.join(FILE)))?;
         for (id, change) in self.changes {
             match change {
                 Some(pin) => lock.0.insert(id, pin),

@@ -8,11 +8,10 @@ use jsonschema::error::ValidationErrorKind as Kind;
 
 use super::plugin::{Manifest, document};
 use super::scope::{Layout, Scope};
-use super::server::Declaration;
-use super::{Dialect, skill};
+use super::{DeclaredServer, Dialect, server, skill};
 use crate::findings::Findings;
 use crate::syntax::json::Grammar;
-use crate::syntax::{Fields, Node};
+use crate::syntax::{Fields, Member, Node};
 use crate::{paths, suggest};
 
 pub const MANIFEST: &str = "plugin.json";
@@ -64,7 +63,7 @@ pub fn manifest(document: Node, findings: &mut Findings) -> Result<Manifest, Vec
     Ok(Manifest { name, format: Format::AgentPlugins, documents: vec![(Format::AgentPlugins, document)] })
 }
 
-pub fn layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'a> {
+pub fn layout(scope: &Scope<'_>, findings: &mut Findings) -> Layout {
     let mut layout = Layout { skills: skill::search_in(scope, "skills", findings), ..Layout::default() };
     layout.skills.retain(|folder| paths::split(folder).0 == "skills");
     layout.declarations.insert(SERVERS.to_owned());
@@ -82,7 +81,7 @@ pub fn layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'a> {
 }
 
 /// A fault inside one entry costs that server, and any other the whole file.
-fn servers<'a>(document: Node) -> Result<Vec<Declaration<'a>>, Vec<Diagnostic>> {
+fn servers(document: Node) -> Result<Vec<DeclaredServer>, Vec<Diagnostic>> {
     check_version(&document, "mcp", Code::InvalidMcp).map_err(|fault| vec![fault])?;
     let mut file = Fields::new(Code::InvalidMcp);
     let mut entries: BTreeMap<String, Fields> = BTreeMap::new();
@@ -94,12 +93,11 @@ fn servers<'a>(document: Node) -> Result<Vec<Declaration<'a>>, Vec<Diagnostic>> 
         };
         explain(&error, &document, fields);
     }
-    let servers = file.finish(document.get("mcpServers"))?.members().iter().map(|(name, node)| Declaration {
-        entry: entries.remove(&name.value).map_or_else(|| Ok(node.clone()), |fields| Err(fields.faults)),
-        name: name.clone(),
-        dialect: Dialect::Portable,
-    });
-    Ok(servers.collect())
+    let declare = |(name, node): &Member| match entries.remove(&name.value) {
+        Some(fields) => DeclaredServer::new(name, fields.faults),
+        None => server::declare(name, node, Dialect::Portable),
+    };
+    Ok(file.finish(document.get("mcpServers"))?.members().iter().map(declare).collect())
 }
 
 /// `$schema` picks the rules, so nothing else is judged until it is known.

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use agentbake_ir::{Approval, Code, Diagnostic, Mark, Pairs, Part, Policy, Spanned, Template};
+use agentbake_ir::{Approval, Diagnostic, Mark, Pairs, Part, Policy, Spanned, Template};
 
 use super::scope::Scope;
 use super::values::{self, Dialect};
-use crate::findings::Findings;
 use crate::syntax::{Fields, Node, placeholder};
 use crate::{limits, paths};
 
@@ -56,16 +55,6 @@ pub fn server_key(
     true
 }
 
-/// The fault of a `server` that switches tools off while no list says which ones are on. A build
-/// cannot know the rest, and to wire them all would expose what the package disabled.
-pub fn unfiltered(server: &Node, id: &str) -> Option<Diagnostic> {
-    let disabled = server.get("disabled_tools").filter(|tools| !tools.one_or_many().is_empty())?;
-    let fault = Diagnostic::new(Code::InvalidServer, "it disables some tools, and no list names the others");
-    let table = format!("[servers.{}]", toml_edit::Key::new(id));
-    let help = format!("list the tools that the agent may use as `tools` under `{table}` in agentbake.toml");
-    Some(fault.label(&disabled.span, "these would be exposed").help(help))
-}
-
 /// Where Codex would ask a person, so do we. A package cannot ask for less than our default.
 fn approval(server: &Node) -> Option<Approval> {
     let asks = |mode: Option<&Node>| matches!(mode.and_then(Node::as_str), Some("prompt" | "writes"));
@@ -80,10 +69,10 @@ fn approval(server: &Node) -> Option<Approval> {
 }
 
 /// Whether the skill in `folder` is to be used only when it is asked for by name.
-pub fn is_explicit_only(scope: &Scope<'_>, folder: &str, findings: &mut Findings) -> bool {
+pub fn is_explicit_only(scope: &Scope<'_>, folder: &str, advice: &mut Vec<Diagnostic>) -> bool {
     let Some(entry) = scope.tree.get(&paths::join(folder, "agents/openai.yaml")) else { return false };
     let read = |text: &str| {
-        findings.diagnostics.extend(scope.owner().text(&entry.path, Some(folder), text));
+        advice.extend(scope.owner().text(&entry.path, Some(folder), text));
         let mut lines =
             text.lines().filter_map(|line| line.split('#').next()?.split_once("allow_implicit_invocation:"));
         lines.any(|(_, value)| value.trim_start().to_ascii_lowercase().starts_with("false"))

@@ -3,8 +3,7 @@
 use agentbake_ir::{Code, Diagnostic, Source, Span};
 
 use super::scope::{Layout, Scope};
-use super::server::Declaration;
-use super::{Dialect, skill};
+use super::{DeclaredServer, Dialect, server, skill};
 use crate::findings::Findings;
 use crate::source::{self, Entry, Tree};
 use crate::syntax::json::Grammar;
@@ -33,7 +32,7 @@ pub fn is_empty(tree: &Tree<'_>) -> bool {
     tree.refused.is_empty() && tree.entries.iter().all(is_placeholder)
 }
 
-pub fn plugin_layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'a> {
+pub fn plugin_layout(scope: &Scope<'_>, findings: &mut Findings) -> Layout {
     let tree = scope.tree;
     let layout = layout(scope, "skills", findings);
     let has_servers = layout.partial || !layout.servers.is_empty();
@@ -79,7 +78,7 @@ pub fn plugin_layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'
             .help(help),
         );
     }
-    for name in RUNNABLE.into_iter().filter(|name| tree.get(name).is_some() || !tree.below(name).is_empty()) {
+    for name in RUNNABLE.into_iter().filter(|name| tree.holds(name)) {
         let fault = Diagnostic::about(
             Code::InvalidFolderPlugin,
             &tree.shown(name),
@@ -99,7 +98,7 @@ pub fn plugin_layout<'a>(scope: &Scope<'_>, findings: &mut Findings) -> Layout<'
 }
 
 /// The skills below `skills`, and the servers in `mcp/`.
-pub fn layout<'a>(scope: &Scope<'_>, skills: &str, findings: &mut Findings) -> Layout<'a> {
+pub fn layout(scope: &Scope<'_>, skills: &str, findings: &mut Findings) -> Layout {
     let tree = scope.tree;
     let mut layout = Layout { skills: skill::search_in(scope, skills, findings), ..Layout::default() };
     // A skill that is checked by itself has no servers.
@@ -147,7 +146,7 @@ fn mcp_files<'a>(tree: &'a Tree<'_>) -> impl Iterator<Item = &'a Entry> {
 
 /// Lists the declarations in the `mcp/` of a package with no servers, and keeps them from being
 /// baked. It was a folder plugin until it got a manifest, and its servers must not vanish.
-pub fn list_leftovers(scope: &Scope<'_>, layout: &mut Layout<'_>, findings: &mut Findings) {
+pub fn list_leftovers(scope: &Scope<'_>, layout: &mut Layout, findings: &mut Findings) {
     let tree = scope.tree;
     for entry in mcp_files(tree).filter(|entry| entry.file().is_none()) {
         // A file that cannot be read is reported when it is gathered.
@@ -158,7 +157,7 @@ pub fn list_leftovers(scope: &Scope<'_>, layout: &mut Layout<'_>, findings: &mut
             findings.skip(tree.shown(&entry.path), Code::NotWired, reason);
             layout.declarations.insert(entry.path.clone());
         } else {
-            findings.diagnostics.extend(scope.owner().file(entry, None, bytes));
+            findings.diagnostics.extend(scope.lint(entry, None, bytes));
         }
     }
 }
@@ -178,7 +177,7 @@ fn reads_as_servers(path: &str, text: &str) -> bool {
 }
 
 /// The servers that a file of `mcp/` declares; `None` if it is another kind of file.
-fn servers<'a>(scope: &Scope<'_>, entry: &Entry) -> Result<Option<Vec<Declaration<'a>>>, Vec<Diagnostic>> {
+fn servers(scope: &Scope<'_>, entry: &Entry) -> Result<Option<Vec<DeclaredServer>>, Vec<Diagnostic>> {
     let (tree, name) = (scope.tree, paths::split(&entry.path).1);
     let shown = tree.shown(&entry.path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
@@ -205,9 +204,9 @@ fn servers<'a>(scope: &Scope<'_>, entry: &Entry) -> Result<Option<Vec<Declaratio
         }),
     };
     let document = document.map_err(|fault| vec![fault])?;
-    let declaration = |(name, node)| Declaration { name, entry: Ok(node), dialect: Dialect::Own };
+    let declaration = |(name, node): &Member| server::declare(name, node, Dialect::Own);
     let Some((key, block)) = wrapper(&document) else {
-        return Ok(Some(vec![declaration((Span::of_path(shown).with(stem.to_owned()), document))]));
+        return Ok(Some(vec![declaration(&(Span::of_path(shown).with(stem.to_owned()), document))]));
     };
     let mut fields = Fields::new(Code::InvalidMcp);
     // VS Code's `inputs` declares prompts; a server that uses one is refused where it does.
@@ -218,7 +217,7 @@ fn servers<'a>(scope: &Scope<'_>, entry: &Entry) -> Result<Option<Vec<Declaratio
         let message = format!("`{}` cannot stand beside `{}`", other.value, key.value);
         fields.fault(&other.span, message, "", "move it into one of the servers, or remove it");
     }
-    let servers = fields.table(&key.value, block).iter().cloned().map(declaration).collect();
+    let servers = fields.table(&key.value, block).iter().map(declaration).collect();
     fields.finish(Some(Some(servers)))
 }
 

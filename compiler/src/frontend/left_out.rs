@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use agentbake_ir::text::listed;
 use agentbake_ir::{Code, Diagnostic, Span};
 
-use crate::config;
 use crate::findings::Findings;
+use crate::layout;
 use crate::source::{Cause, LeftOut, Tree, stores};
 
 /// How many paths one line of help offers. Past that, the user had better name a folder.
@@ -43,7 +43,7 @@ pub fn report<'a>(
         let paths: Vec<String> = tops.into_iter().map(|top| tree.shown(top)).collect();
         for path in &paths {
             let reason =
-                format!("`{}` ignores it, and `{}` does not name it", line.path(), config::BAKE_IGNORED);
+                format!("`{}` ignores it, and `{}` does not name it", line.path(), layout::BAKE_IGNORED);
             findings.skip(path, Code::NotBaked, reason);
         }
         findings.report(ignored_files(&paths, line, named, fate));
@@ -69,8 +69,8 @@ fn ignored_files(paths: &[String], line: &Span, named: &[&str], fate: &str) -> D
         .label(line, "by this line")
         .help(format!(
             "if nothing private is in {it} and the agent needs {it}, put this in {}:\n  # {place}:\n  {} = [{}]",
-            config::FILE,
-            config::BAKE_IGNORED,
+            layout::CONFIG,
+            layout::BAKE_IGNORED,
             values.join(", ")
         ))
 }

@@ -1,41 +1,36 @@
-//! From files to the IR. Each format finds its skills and servers in its own way; reading one,
-//! and deciding what its faults cost, is the same for all.
+//! From files to what they declare. Each format finds its skills and servers in its own way; reading
+//! one is the same for all. No setting has a say here, but for those that choose the files.
 
 mod agent_plugins;
 mod codex;
 pub mod credentials;
-mod data;
-mod declaration;
-mod files;
+mod declared;
 mod folder;
 pub mod ignored;
 pub mod left_out;
-mod overlay;
+mod misplaced;
 mod plugin;
+pub mod policy;
 mod scope;
 mod server;
-mod skill;
+pub mod skill;
 pub mod values;
 mod vendor;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use agentbake_ir::{Code, Diagnostic, Project};
+use agentbake_ir::{Code, Diagnostic, Plugin};
 use rayon::prelude::*;
 
-pub use self::overlay::{Overlay, identify};
-use self::scope::Scope;
+pub use self::declared::{Declared, DeclaredServer, DeclaredSkill, Package};
+pub use self::plugin::{identify, mentions_servers};
+pub use self::scope::Scope;
 pub use self::values::Dialect;
-use crate::Options;
-use crate::config::{self, Config};
 use crate::findings::Findings;
+use crate::layout::{self, PLUGIN_FOLDERS, SOURCE_FOLDERS};
+use crate::paths;
 use crate::source::gitignore::IgnoreFile;
-use crate::source::{self, Disk, GITIGNORE, Tree};
-
-const PLUGIN_FOLDERS: [&str; 2] = ["plugins", "agent-plugins"];
-/// The folders of a project that are read.
-pub const SOURCE_FOLDERS: [&str; 4] = ["skills", "mcp", PLUGIN_FOLDERS[0], PLUGIN_FOLDERS[1]];
+use crate::source::{self, Folder, GITIGNORE, Kind, Reader, Tree};
 
 /// What a folder holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,13 +41,13 @@ pub enum Subject {
 }
 
 impl Subject {
-    pub fn of(folder: &Path, names: &[String]) -> Self {
-        let has = |wanted: &str| names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
-        if has(config::FILE) || PLUGIN_FOLDERS.into_iter().any(has) {
+    pub fn of(folder: &Folder<'_>) -> Self {
+        let has = |name: &str| folder.has(name);
+        let is_folder =
+            |name| folder.fs.stat(&folder.path.join(name)).is_ok_and(|it| it.kind == Kind::Folder);
+        if has(layout::CONFIG) || PLUGIN_FOLDERS.into_iter().any(has) {
             Self::Project
-        } else if has(agent_plugins::MANIFEST)
-            || vendor::FORMATS.iter().any(|(_, name)| folder.join(name).is_dir())
-        {
+        } else if has(agent_plugins::MANIFEST) || vendor::FORMATS.iter().any(|(_, name)| is_folder(name)) {
             Self::Plugin
         } else if has(skill::FILE) {
             Self::Skill
@@ -64,73 +59,92 @@ impl Subject {
     pub fn not_a_project(self) -> Diagnostic {
         let (kind, home) = if self == Self::Skill { ("skill", "skills") } else { ("plugin", "plugins") };
         Diagnostic::new(Code::NothingToCompile, format!("this folder is a {kind}, not a project")).help(
-            format!("put it in a project's `{home}/` and build that; `agentbake check` checks it by itself. If it is a project too, give it an {}", config::FILE),
+            format!("put it in a project's `{home}/` and build that; `agentbake check` checks it by itself. If it is a project too, give it an {}", layout::CONFIG),
         )
     }
 }
 
-/// The names that a plugin or the project declares, whether or not they are wired, so that
-/// `agentbake.toml` can be checked against them.
-#[derive(Default)]
-pub struct Roster {
-    pub skills: BTreeSet<String>,
-    pub servers: BTreeSet<String>,
-    /// Some of it was not read, so it may declare more.
-    pub partial: bool,
-    /// Its skills are all known, even if it is `partial`.
-    pub has_skills: bool,
+/// A package that the project does not have yet, read as if it did.
+#[derive(Clone, Debug)]
+pub struct Overlay {
+    /// Where its files are.
+    pub root: PathBuf,
+    /// The project path that it stands at, in place of anything there.
+    pub folder: String,
+    /// A plugin to read even if it has `enabled = false`.
+    pub enable: Option<String>,
 }
 
-/// Everything that the frontend learns.
-#[derive(Default)]
-pub struct Survey {
-    pub project: Project,
-    /// By plugin name; `None` is the project's own.
-    pub rosters: BTreeMap<Option<String>, Roster>,
-    pub sources: Vec<PathBuf>,
+/// One folder, as the frontend leaves it. Of its files, only those that declare something are read.
+pub struct Reading<'a> {
+    pub role: Role,
+    pub package: Package,
+    pub tree: Option<Tree<'a>>,
+    pub findings: Findings,
 }
 
-impl Survey {
-    pub fn is_empty(&self) -> bool {
-        self.project.plugins.is_empty()
-            && self.project.own.skills.is_empty()
-            && self.project.own.servers.is_empty()
-    }
-
-    fn append(&mut self, other: Self) {
-        self.project.plugins.extend(other.project.plugins);
-        self.sources.extend(other.sources);
-        for (name, roster) in other.rosters {
-            let merged = self.rosters.entry(name).or_default();
-            merged.skills.extend(roster.skills);
-            merged.servers.extend(roster.servers);
-            merged.partial |= roster.partial;
-            merged.has_skills |= roster.has_skills;
-        }
-    }
+pub enum Role {
+    /// The project's own skills and servers.
+    Own,
+    /// It has no contents or digest yet.
+    Plugin(Box<Plugin>),
+    Rejected {
+        folder: String,
+        faults: Vec<Diagnostic>,
+    },
+    /// A plugin's folder with nothing in it.
+    Empty,
 }
 
 #[derive(Clone, Copy)]
 pub struct Frontend<'a> {
-    pub disk: &'a Disk,
-    pub config: &'a Config,
-    pub options: &'a Options,
+    pub folder: &'a Folder<'a>,
+    pub reader: &'a Reader<'a>,
+    /// The project paths in `bake-ignored`.
+    pub named: &'a [&'a str],
+    pub overlay: Option<&'a Overlay>,
 }
 
-impl Frontend<'_> {
-    pub fn read(self, folder: &Path, names: &[String], subject: Subject, findings: &mut Findings) -> Survey {
-        match subject {
-            Subject::Project => self.project(folder, names, findings),
-            Subject::Plugin => self.plugin(folder, "", &[], findings),
-            Subject::Skill => self.own(Tree::of_package(self.disk, folder, ""), "", &[], findings),
-        }
+impl<'a> Frontend<'a> {
+    /// Reads each folder when it is asked for, so that a project's listings are never all in memory.
+    pub fn read(
+        self,
+        subject: Subject,
+        findings: &mut Findings,
+    ) -> impl ParallelIterator<Item = Reading<'a>> + use<'a> {
+        let Self { folder: Folder { path: home, .. }, reader, overlay, .. } = self;
+        let (folders, ignore_files) = match subject {
+            Subject::Project => self.survey(findings),
+            _ => Default::default(),
+        };
+        rayon::iter::once(String::new()).chain(folders).map(move |folder| {
+            let above =
+                Vec::from_iter(ignore_files.iter().filter(|it| paths::is_within(&folder, it.folder())));
+            let staged = overlay.filter(|overlay| overlay.folder == folder);
+            let is_own = folder.is_empty() && subject != Subject::Plugin;
+            let tree = match staged {
+                _ if is_own && subject == Subject::Project => Tree::of_project(reader, home),
+                Some(overlay) => Tree::of_package(reader, &overlay.root, &folder),
+                None if folder.is_empty() => Tree::of_package(reader, home, ""),
+                None => Tree::of_package(reader, &home.join(&folder), &folder),
+            };
+            let tree = tree.and_then(|mut tree| ignored::sift(&mut tree, &above, self.named).map(|()| tree));
+            let mut findings = Findings::default();
+            let (role, package) = match is_own {
+                true => (Role::Own, own(tree.as_ref(), subject, &mut findings)),
+                false => plugin::read(tree.as_ref(), folder, self.named, &mut findings),
+            };
+            Reading { role, package, tree: tree.ok(), findings }
+        })
     }
 
-    fn project(self, project: &Path, names: &[String], findings: &mut Findings) -> Survey {
+    /// The folders of the project's plugins, and the `.gitignore` files above those, nearest first.
+    fn survey(self, findings: &mut Findings) -> (Vec<String>, Vec<IgnoreFile>) {
+        let Self { folder: project, reader, overlay, .. } = self;
         let mut folders = Vec::new();
-        for name in names {
+        for name in &project.names {
             if PLUGIN_FOLDERS.contains(&name.as_str()) {
-                let (found, faults) = source::plugin_folders(self.disk, project, name);
+                let (found, faults) = source::plugin_folders(reader, project.path, name);
                 folders.extend(found);
                 findings.diagnostics.extend(faults);
             } else if let Some(wanted) =
@@ -139,60 +153,20 @@ impl Frontend<'_> {
                 findings.report(source::letter_case(name, wanted));
             }
         }
-        let overlay = self.options.overlay.as_ref();
-        overlay.inspect(|overlay| overlay.join(&mut folders, self.config));
-        let mut read_ignore_file = |folder: &str| {
-            let path = crate::paths::join(folder, GITIGNORE);
-            IgnoreFile::read(&project.join(&path), &path).map_err(|fault| findings.report(fault)).ok()?
+        let staged = overlay.map(|overlay| overlay.folder.clone());
+        folders.extend(staged.filter(|folder| !reader.excludes("", folder) && !folders.contains(folder)));
+        findings.diagnostics.extend(misplaced::in_project(project, reader));
+        let read = |folder: &str| {
+            let path = paths::join(folder, GITIGNORE);
+            let file = IgnoreFile::read(project.fs, &project.path.join(&path), &path);
+            file.map_err(|fault| findings.report(fault)).ok()?
         };
-        let ignore_files: Vec<IgnoreFile> =
-            PLUGIN_FOLDERS.into_iter().chain([""]).filter_map(&mut read_ignore_file).collect();
-        let above = |folder: &str| -> Vec<&IgnoreFile> {
-            ignore_files.iter().filter(|file| crate::paths::is_within(folder, file.folder())).collect()
-        };
-        let read_plugin = |folder: &String| {
-            let mut findings = Findings::default();
-            let staged = overlay.filter(|overlay| overlay.folder == *folder);
-            let root = staged.map_or_else(|| project.join(folder), |overlay| overlay.root.clone());
-            (self.plugin(&root, folder, &above(folder), &mut findings), findings)
-        };
-        let (mut survey, plugins) = rayon::join(
-            || self.own(Tree::of_project(self.disk, project), "skills", &above(""), findings),
-            || folders.par_iter().map(read_plugin).collect::<Vec<_>>(),
-        );
-        for (plugin, found) in plugins {
-            survey.append(plugin);
-            findings.append(found);
-        }
-        survey.project.plugins.sort_by(|a, b| (&a.name.value, &a.folder).cmp(&(&b.name.value, &b.folder)));
-        survey
+        (folders, PLUGIN_FOLDERS.into_iter().chain([""]).filter_map(read).collect())
     }
+}
 
-    /// `tree` without what git ignores. `outer` are the project's `.gitignore` files above it.
-    fn sifted<'t>(self, mut tree: Tree<'t>, outer: &[&IgnoreFile]) -> Result<Tree<'t>, Diagnostic> {
-        ignored::sift(&mut tree, outer, &self.config.named_ignored()).map(|()| tree)
-    }
-
-    /// The project's own skills, which lie below `skills`, and its own servers.
-    fn own(
-        self,
-        tree: Result<Tree<'_>, Diagnostic>,
-        skills: &str,
-        outer: &[&IgnoreFile],
-        findings: &mut Findings,
-    ) -> Survey {
-        let mut survey = Survey::default();
-        let mut roster = Roster { partial: true, ..Roster::default() };
-        match tree.and_then(|tree| self.sifted(tree, outer)) {
-            Ok(tree) => {
-                let scope = Scope { tree: &tree, config: self.config, plugin: None, is_package: false };
-                let layout = folder::layout(&scope, skills, findings);
-                (survey.project.own, roster) = scope.read(layout, findings);
-                survey.sources = tree.homes;
-            }
-            Err(fault) => findings.report(fault),
-        }
-        survey.rosters.insert(None, roster);
-        survey
-    }
+fn own(tree: Result<&Tree<'_>, &Diagnostic>, subject: Subject, findings: &mut Findings) -> Package {
+    let Ok(tree) = tree.map_err(|fault| findings.report(fault.clone())) else { return Package::default() };
+    let scope = Scope { tree, plugin: None, is_package: false };
+    scope.declare(folder::layout(&scope, if subject == Subject::Skill { "" } else { "skills" }, findings))
 }

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Span, Spanned, digest};
+use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Span, Spanned};
 
 use super::scope::{Layout, Scope};
-use super::{Frontend, Roster, Survey, agent_plugins, files, folder, left_out, skill, vendor};
+use super::{Package, Role, agent_plugins, folder, left_out, skill, vendor};
 use crate::findings::Findings;
-use crate::source::gitignore::IgnoreFile;
-use crate::source::{self, Tree};
+use crate::source::{self, Disk, Reader, Tree};
 use crate::syntax::Node;
 use crate::syntax::json::{self, Grammar};
 use crate::{limits, paths};
@@ -33,108 +32,79 @@ const NOT_WIRED: [(&str, &str); 8] = [
     (".lsp.json", "language servers need an editor"),
 ];
 
-impl Frontend<'_> {
-    /// Reads the plugin at `root`, which the project knows as `folder`.
-    pub(super) fn plugin(
-        self,
-        root: &Path,
-        folder: &str,
-        outer: &[&IgnoreFile],
-        findings: &mut Findings,
-    ) -> Survey {
-        let mut survey = Survey::default();
-        let unread = || Roster { partial: true, ..Roster::default() };
-        let tree = Tree::of_package(self.disk, root, folder).and_then(|tree| self.sifted(tree, outer));
-        survey.sources.extend(tree.iter().flat_map(|tree| tree.homes.iter().cloned()));
-        let opened = tree.as_ref().map_err(|fault| vec![fault.clone()]);
-        let (manifest, tree) = match opened.and_then(|tree| Ok((manifest(tree, findings)?, tree))) {
-            Ok((Some(manifest), tree)) => (manifest, tree),
-            Ok((None, tree)) => {
-                let private = tree.left_out.iter().filter(|it| it.is_private());
-                left_out::report(tree, private, &self.config.named_ignored(), "baked", findings);
-                return survey;
-            }
-            Err(faults) => {
-                // The folder's name is the best guess at the name that `agentbake.toml` uses.
-                let name = paths::split(folder).1;
-                let roster = tree.as_ref().map_or_else(|_| unread(), |tree| self.guess_roster(tree, name));
-                survey.rosters.insert(Some(name.to_owned()), roster);
-                match self.config.plugins.get(name) {
-                    Some(settings) if !settings.enabled => disabled(findings, folder, name),
-                    _ if self.options.keep_going => {
-                        findings.skip_for(folder, &format!("plugin `{name}`"), faults)
-                    }
-                    _ => findings.diagnostics.extend(faults),
-                }
-                return survey;
-            }
-        };
-
-        let name = manifest.name.value.as_str();
-        let scope = Scope {
-            tree,
-            config: self.config,
-            plugin: Some(name),
-            is_package: manifest.format != Format::Folder,
-        };
-        let mut layout = match manifest.format {
-            Format::AgentPlugins => agent_plugins::layout(&scope, findings),
-            Format::Folder => folder::plugin_layout(&scope, findings),
-            _ => vendor::layout(&scope, &manifest.documents, findings),
-        };
-        if scope.settings().is_some_and(|settings| !settings.enabled) {
-            *findings = Findings::default();
-            disabled(findings, folder, name);
-            survey.rosters.insert(Some(name.to_owned()), scope.roster(&layout));
-            return survey;
+/// Reads the plugin that the project knows as `folder`. `named` is what `bake-ignored` holds.
+pub fn read(
+    tree: Result<&Tree<'_>, &Diagnostic>,
+    folder: String,
+    named: &[&str],
+    findings: &mut Findings,
+) -> (Role, Package) {
+    let opened = tree.map_err(|fault| vec![fault.clone()]);
+    let (manifest, tree) = match opened.and_then(|tree| Ok((manifest(tree, findings)?, tree))) {
+        Ok((Some(manifest), tree)) => (manifest, tree),
+        Ok((None, tree)) => {
+            left_out::report(
+                tree,
+                tree.left_out.iter().filter(|it| it.is_private()),
+                named,
+                "baked",
+                findings,
+            );
+            return (Role::Empty, Package::default());
         }
-        for (_, Node { span, .. }) in &manifest.documents {
-            let path = span.path()[folder.len()..].trim_start_matches('/');
-            if files::mentions_servers(span.text().as_bytes()) {
-                layout.declarations.insert(path.to_owned());
-            } else if !layout.declarations.contains(path) {
-                findings.diagnostics.extend(scope.owner().text(path, None, &span.source.text));
-            }
+        Err(faults) => {
+            let package = guess(tree.ok(), paths::split(&folder).1);
+            return (Role::Rejected { folder, faults }, package);
         }
-        if scope.is_package {
-            list_not_wired(tree, &layout, findings);
-            if layout.servers.is_empty() && !layout.partial {
-                folder::list_leftovers(&scope, &mut layout, findings);
-            }
+    };
+    let Manifest { name, format, documents } = manifest;
+    let scope = Scope { tree, plugin: Some(name.value.as_str()), is_package: format != Format::Folder };
+    let mut layout = match format {
+        Format::AgentPlugins => agent_plugins::layout(&scope, findings),
+        Format::Folder => folder::plugin_layout(&scope, findings),
+        _ => vendor::layout(&scope, &documents, findings),
+    };
+    for (_, Node { span, .. }) in &documents {
+        let path = span.path()[folder.len()..].trim_start_matches('/');
+        if mentions_servers(span.text().as_bytes()) {
+            layout.declarations.insert(path.to_owned());
+        } else if !layout.declarations.contains(path) {
+            findings.diagnostics.extend(scope.owner().text(path, None, &span.source.text));
         }
-        let (contents, roster) = scope.read(layout, findings);
-
-        let field = |key| Some(manifest.documents.first()?.1.get(key)?.as_str()?.to_owned());
-        survey.rosters.insert(Some(name.to_owned()), roster);
-        survey.project.plugins.push(Plugin {
-            version: field("version"),
-            description: field("description"),
-            format: manifest.format,
-            folder: folder.to_owned(),
-            digest: digest(contents.files.iter().chain(&contents.withheld)),
-            contents,
-            name: manifest.name,
-        });
-        survey
     }
-
-    /// The skills that a plugin with a rejected manifest may turn out to have.
-    fn guess_roster(self, tree: &Tree<'_>, name: &str) -> Roster {
-        let scope = Scope { tree, config: self.config, plugin: Some(name), is_package: true };
-        let skills = [skill::search(tree, ""), skill::search(tree, "skills")].concat();
-        scope.roster(&Layout { skills, rules: skill::Rules::Lenient, partial: true, ..Layout::default() })
+    if scope.is_package {
+        list_not_wired(tree, &layout, findings);
+        if layout.servers.is_empty() && !layout.partial {
+            folder::list_leftovers(&scope, &mut layout, findings);
+        }
     }
+    let package = scope.declare(layout);
+    let field = |key| Some(documents.first()?.1.get(key)?.as_str()?.to_owned());
+    let (version, description) = (field("version"), field("description"));
+    let (digest, contents) = Default::default();
+    (Role::Plugin(Box::new(Plugin { name, version, description, format, folder, digest, contents })), package)
 }
 
-fn disabled(findings: &mut Findings, folder: &str, name: &str) {
-    findings.skip(folder, Code::Excluded, format!("plugin `{name}` has `enabled = false`"));
+/// What a plugin with a rejected manifest may turn out to declare.
+fn guess(tree: Option<&Tree<'_>>, name: &str) -> Package {
+    let Some(tree) = tree else { return Package { name: Some(name.to_owned()), ..Package::default() } };
+    let skills = [skill::search(tree, ""), skill::search(tree, "skills")].concat();
+    let layout = Layout { skills, rules: skill::Rules::Lenient, partial: true, ..Layout::default() };
+    Scope { tree, plugin: Some(name), is_package: true }.declare(layout)
+}
+
+/// The manifest of the plugin at `root` on the disk, which is shown as `folder`; `None` if it is empty.
+pub fn identify(root: &Path, folder: &str) -> Result<Option<Manifest>, Vec<Diagnostic>> {
+    let reader = Reader::new(&Disk);
+    manifest(&Tree::of_package(&reader, root, folder).map_err(|fault| vec![fault])?, &mut Findings::default())
+}
+
+pub fn mentions_servers(bytes: &[u8]) -> bool {
+    ["\"mcpServers\"", "mcp_servers"].iter().any(|key| memchr::memmem::find(bytes, key.as_bytes()).is_some())
 }
 
 /// `None` for a folder with nothing in it.
-pub(super) fn manifest(
-    tree: &Tree<'_>,
-    findings: &mut Findings,
-) -> Result<Option<Manifest>, Vec<Diagnostic>> {
+fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Option<Manifest>, Vec<Diagnostic>> {
     let is_vendors = vendor::FORMATS.iter().any(|(_, folder)| tree.has_folder(folder));
     match document(tree, agent_plugins::MANIFEST, Grammar::Strict).map_err(|fault| vec![fault])? {
         Some(document) if !is_vendors || document.get("$schema").is_some() => {
@@ -170,10 +140,8 @@ pub fn document(tree: &Tree<'_>, path: &str, grammar: Grammar) -> Result<Option<
 }
 
 /// Lists what the package holds that looks like a capability, but that its format does not wire.
-fn list_not_wired(tree: &Tree<'_>, layout: &Layout<'_>, findings: &mut Findings) {
-    for (path, reason) in
-        NOT_WIRED.iter().filter(|(path, _)| tree.get(path).is_some() || !tree.below(path).is_empty())
-    {
+fn list_not_wired(tree: &Tree<'_>, layout: &Layout, findings: &mut Findings) {
+    for (path, reason) in NOT_WIRED.iter().filter(|(path, _)| tree.holds(path)) {
         findings.skip(tree.shown(path), Code::NotWired, *reason);
     }
     for path in [".mcp.json", "mcp.json"]

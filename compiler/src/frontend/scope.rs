@@ -2,20 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use agentbake_ir::{Contents, Diagnostic, Spanned};
+use agentbake_ir::Diagnostic;
 use rayon::prelude::*;
 
-use super::server::{self, Declaration};
 use super::skill::{self, Rules};
-use super::{Roster, files};
-use crate::config::{Config, PluginConfig};
+use super::{DeclaredServer, Package};
 use crate::findings::Findings;
-use crate::lint::Owner;
-use crate::source::Tree;
+use crate::lint::{self, Owner};
+use crate::source::{Entry, Tree, bytes};
 
+#[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub tree: &'a Tree<'a>,
-    pub config: &'a Config,
     pub plugin: Option<&'a str>,
     /// Someone else's files: a fault skips its skill or server, and does not fail the build.
     pub is_package: bool,
@@ -23,31 +21,33 @@ pub struct Scope<'a> {
 
 /// Where a format found its skills and servers.
 #[derive(Default)]
-pub struct Layout<'a> {
+pub struct Layout {
     /// The folders that hold a `SKILL.md`.
     pub skills: Vec<String>,
     pub rules: Rules,
-    pub servers: Vec<Declaration<'a>>,
-    /// The files that declare servers. They are compiled, and never baked.
+    pub servers: Vec<DeclaredServer>,
     pub declarations: BTreeSet<String>,
     /// A file of servers could not be read, so their names are unknown.
     pub partial: bool,
 }
 
 impl Scope<'_> {
-    pub fn settings(&self) -> Option<&PluginConfig> {
-        self.config.plugins.get(self.plugin?)
-    }
-
     pub fn owner(&self) -> Owner<'_> {
         let is_user = !self.is_package || self.tree.folder.is_empty();
         Owner { tree: self.tree, plugin: self.plugin, is_user }
     }
 
-    /// Whether one of the plugin's lists in `agentbake.toml` has `name`.
-    pub fn lists(&self, list: fn(&PluginConfig) -> &Vec<Spanned<String>>, name: &str) -> bool {
-        self.settings()
-            .is_some_and(|settings| list(settings).binary_search_by(|it| (*it.value).cmp(name)).is_ok())
+    /// Lints a file of any kind that has just been read. It has no `held` bytes if it is large.
+    pub fn lint(&self, entry: &Entry, skill: Option<&str>, held: Option<&[u8]>) -> Vec<Diagnostic> {
+        let (owner, path) = (self.owner(), &entry.path);
+        match held.filter(|_| owner.minds(path)).map(bytes::as_text) {
+            Some(Some(text)) => owner.text(path, skill, text.trim_start_matches('\u{FEFF}')),
+            None if owner.is_user => {
+                let pieces = self.tree.pieces(entry).map_while(|it| Some(bytes::as_text(&it)?.into_owned()));
+                Vec::from_iter(lint::secret_in_large_file(owner, path, pieces))
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Reports the faults that keep `what` ("skill `pdf`") at `path` out of the artifact.
@@ -59,43 +59,11 @@ impl Scope<'_> {
         }
     }
 
-    /// The names in a plugin that is not wired. Its faults are nobody's concern.
-    pub fn roster(&self, layout: &Layout<'_>) -> Roster {
-        let names = |folder: &String| skill::read(self, folder, layout.rules, &mut Findings::default()).names;
-        let is_asked = !self.config.skills.is_empty()
-            || self
-                .settings()
-                .is_some_and(|it| !it.exclude_skills.is_empty() || !it.rename_skills.is_empty());
-        Roster {
-            skills: layout.skills.par_iter().filter(|_| is_asked).flat_map_iter(names).collect(),
-            servers: layout.servers.iter().map(|server| server.name.value.clone()).collect(),
-            partial: layout.partial,
-            has_skills: true,
-        }
-    }
-
-    pub fn read(&self, layout: Layout<'_>, findings: &mut Findings) -> (Contents, Roster) {
-        let mut contents = Contents::default();
-        let mut roster = Roster { partial: layout.partial, has_skills: true, ..Roster::default() };
-
-        let read_skill = |folder: &String| {
-            let mut findings = Findings::default();
-            (skill::read(self, folder, layout.rules, &mut findings), findings)
-        };
-        let mut skipped_skills = BTreeSet::new();
-        let readings: Vec<_> = layout.skills.par_iter().map(read_skill).collect();
-        for (folder, (reading, found)) in layout.skills.iter().zip(readings) {
-            findings.append(found);
-            roster.skills.extend(reading.names);
-            match reading.skill {
-                Some(skill) => contents.skills.push(skill),
-                None => _ = skipped_skills.insert(folder.as_str()),
-            }
-        }
-
-        roster.servers.extend(layout.servers.iter().map(|server| server.name.value.clone()));
-        contents.servers = server::read_all(self, layout.servers, findings);
-        files::gather(self, &layout.declarations, &skipped_skills, &mut contents, findings);
-        (contents, roster)
+    /// Reads the skills of `layout`.
+    pub(super) fn declare(&self, layout: Layout) -> Package {
+        let Layout { skills, rules, servers, declarations, partial } = layout;
+        let skills = Some(skills.into_par_iter().map(|folder| skill::read(self, folder, rules)).collect());
+        let name = self.plugin.map(str::to_owned);
+        Package { name, skills, servers, has_all_servers: !partial, declarations }
     }
 }

@@ -1,264 +1,209 @@
-//! From a declared server to a wired one: the user's settings, the variables that a package may
-//! read, containment and credentials.
+//! One server's table, in any dialect, to a connection and a policy.
 
-use std::collections::{BTreeMap, BTreeSet};
+use agentbake_ir::{Anchor, Code, Connection, Local, Pairs, Part, Remote, Spanned, Template, Transport};
 
-use agentbake_ir::text::listed;
-use agentbake_ir::variables::AMBIENT;
-use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, Span, Spanned, Template};
-
-use super::scope::Scope;
 use super::values::{self, Dialect};
-use super::{codex, credentials, data, declaration};
-use crate::config::ServerConfig;
-use crate::findings::Findings;
-use crate::paths;
+use super::{DeclaredServer, codex, policy};
 use crate::syntax::{Fields, Node};
+use crate::{paths, suggest};
 
-/// A server as its format found it.
-pub struct Declaration<'a> {
-    pub name: Spanned<String>,
-    pub entry: Result<Node, Vec<Diagnostic>>,
-    pub dialect: Dialect<'a>,
+const LOCAL_KEYS: [&str; 4] = ["command", "args", "env", "cwd"];
+const REMOTE_KEYS: [&str; 2] = ["url", "headers"];
+/// Keys of other clients' files that change nothing about a connection.
+const HARMLESS_KEYS: [&str; 7] =
+    ["$schema", "description", "title", "note", "autoApprove", "alwaysAllow", "startup_timeout_sec"];
+
+pub fn declare(name: &Spanned<String>, node: &Node, dialect: Dialect<'_>) -> DeclaredServer {
+    let (mut server, mut fields) = (DeclaredServer::new(name, Vec::new()), Fields::new(Code::InvalidServer));
+    server.connection = lower(&mut server, node, dialect, &mut fields);
+    server.approval_message = node.member("approval-message").map(|(key, _)| key.span.clone());
+    let disabled = node.get("disabled_tools").filter(|_| matches!(dialect, Dialect::Vendor(_)));
+    server.disabled_tools = disabled.filter(|it| !it.one_or_many().is_empty()).map(|it| it.span.clone());
+    DeclaredServer { faults: fields.faults, ..server }
 }
 
-pub fn read_all(
-    scope: &Scope<'_>,
-    declarations: Vec<Declaration<'_>>,
-    findings: &mut Findings,
-) -> Vec<Server> {
-    let mut by_name: BTreeMap<String, Vec<Declaration<'_>>> = BTreeMap::new();
-    for declaration in declarations {
-        by_name.entry(declaration.name.value.clone()).or_default().push(declaration);
-    }
-    let mut servers = Vec::new();
-    for (name, mut declarations) in by_name {
-        let (path, what) = (declarations[0].name.span.path().to_owned(), format!("server `{name}`"));
-        if scope.lists(|settings| &settings.exclude_servers, &name) {
-            findings.skip(path, Code::Excluded, format!("{what} is in `exclude-servers`"));
-            continue;
+fn lower(
+    server: &mut DeclaredServer,
+    node: &Node,
+    dialect: Dialect<'_>,
+    fields: &mut Fields,
+) -> Option<Connection> {
+    let members = fields.table(&server.name.value, node);
+    let transport = node.is_table().then(|| transport(&server.name, node, dialect, fields))??;
+    let is_local = transport == Transport::Stdio;
+    let (own_keys, other_keys) =
+        if is_local { (&LOCAL_KEYS[..], &REMOTE_KEYS[..]) } else { (&REMOTE_KEYS[..], &LOCAL_KEYS[..]) };
+    let (mut target, mut args, mut pairs, mut cwd) = (None, Vec::new(), Pairs::new(), None);
+    for member @ (key, value) in members {
+        match (key.value.as_str(), dialect) {
+            ("type" | "transport", _) => {}
+            (other, _) if other_keys.contains(&other) => {
+                let message = format!("`{other}` does not go with a `{}` server", transport.name());
+                fields.fault(
+                    &key.span,
+                    message,
+                    "",
+                    "a server has either `command`, `args`, `env` and `cwd`, or `url` and `headers`",
+                );
+            }
+            (name @ ("command" | "url"), _) => target = values::template(fields, dialect, name, value),
+            (name @ "args", _) => {
+                args = fields
+                    .list(name, value)
+                    .iter()
+                    .filter_map(|arg| values::template(fields, dialect, name, arg))
+                    .collect()
+            }
+            (name @ "cwd", _) => cwd = values::template(fields, dialect, name, value),
+            ("env", _) => pairs.extend(values::env(fields, dialect, value)),
+            ("headers", _) => pairs.extend(values::headers(fields, dialect, value)),
+            (name @ ("disabled" | "enabled"), _) => {
+                server.disabled |= fields.flag(name, value) == Some(name == "disabled")
+            }
+            (name, _) if HARMLESS_KEYS.contains(&name) => {}
+            (name, Dialect::Vendor(_)) => {
+                if !codex::server_key(node, (name, value), dialect, (&mut pairs, &mut server.policy), fields)
+                {
+                    server.not_wired.push(name.to_owned());
+                }
+            }
+            _ if policy::set(&mut server.policy, member, fields) => {}
+            _ => fields.unknown_key(key, &[&["type"], own_keys, &policy::KEYS].concat()),
         }
-        let server = if declarations.len() > 1 {
-            let fault = Diagnostic::new(
-                Code::DuplicateServer,
-                format!("{} servers are named `{name}`", declarations.len()),
-            );
-            let fault = declarations
-                .iter()
-                .fold(fault, |fault, declaration| fault.label(&declaration.name.span, "declared here"));
-            Err(vec![fault.help(format!("rename or remove the one in `{path}`"))])
-        } else {
-            read(scope, declarations.remove(0), findings)
+    }
+    if node.get(own_keys[0]).is_none() {
+        let message = format!("a `{}` server needs `{}`", transport.name(), own_keys[0]);
+        fields.fault(&node.span, message, "", format!("add `{}`", own_keys[0]));
+    }
+    target.map(|target| match transport {
+        Transport::Stdio => {
+            let command = command(target, dialect, fields);
+            Connection::Stdio(Local {
+                command,
+                args,
+                env: pairs,
+                cwd: cwd.map(|cwd| rooted("cwd", cwd, fields)),
+            })
+        }
+        Transport::StreamableHttp => Connection::StreamableHttp(Remote { url: target, headers: pairs }),
+        Transport::Sse => Connection::Sse(Remote { url: target, headers: pairs }),
+    })
+}
+
+fn transport(
+    name: &Spanned<String>,
+    node: &Node,
+    dialect: Dialect<'_>,
+    fields: &mut Fields,
+) -> Option<Transport> {
+    let implied = [("command", Transport::Stdio), ("url", Transport::StreamableHttp)]
+        .into_iter()
+        .find_map(|(key, transport)| node.get(key).map(|_| transport));
+    match node.get("type").or(node.get("transport")) {
+        // The user's own server is read on, so that a wrong `type` hides none of its other faults.
+        Some(written) => {
+            named_transport(written, fields).or(implied.filter(|_| matches!(dialect, Dialect::Own)))
+        }
+        None => {
+            if implied.is_none() {
+                lacks_target(name, node, fields);
+            }
+            implied
+        }
+    }
+}
+
+fn lacks_target(name: &Spanned<String>, node: &Node, fields: &mut Fields) {
+    let is_server = |node: &Node| node.get("command").or(node.get("url")).is_some();
+    let slip = node.members().iter().find_map(|(key, value)| {
+        let help = match suggest::nearest(&key.value, ["command", "url", "mcpServers"]) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            // Windsurf's `serverUrl` and Gemini's `httpUrl`.
+            None if key.value.ends_with("Url") => "did you mean `url`?".to_owned(),
+            None if is_server(value) => "servers that are listed by name go inside `mcpServers`".to_owned(),
+            None => return None,
         };
-        servers.extend(server.unwrap_or_else(|faults| {
-            scope.reject(findings, &path, &what, faults);
-            None
-        }));
-    }
-    servers
+        Some((&key.span, help))
+    });
+    let (span, help) = slip
+        .unwrap_or((&name.span, "add `command` for a local server, or `url` for a remote one".to_owned()));
+    fields.fault(span, format!("`{}` has neither `command` nor `url`", name.value), "", help);
 }
 
-/// `None` for a server that its own file switches off.
-fn read(
-    scope: &Scope<'_>,
-    declaration: Declaration<'_>,
-    findings: &mut Findings,
-) -> Result<Option<Server>, Vec<Diagnostic>> {
-    let Declaration { name, entry, dialect } = declaration;
-    let (node, id) = (entry?, Server::id(scope.plugin, &name.value));
-    let settings = scope.config.servers.get(&id);
-    let mut fields = Fields::new(Code::InvalidServer);
-    if scope.plugin.is_none() && name.value.contains('/') {
-        fields.fault(
-            &name.span,
-            "the name of a project's own server cannot hold `/`",
-            "",
-            "rename it: `plugin/name` is how a plugin's servers are known",
-        );
-    }
-    let lowered = declaration::lower(&name, &node, dialect, &mut fields);
-    if lowered.disabled {
-        findings.skip(
-            name.span.path(),
-            Code::Excluded,
-            format!("server `{}` is switched off in its own file", name.value),
-        );
-        return Ok(None);
-    }
-    let Some(mut connection) = lowered.connection else { return Err(fields.faults) };
-
-    // What the user overrides is not judged: it will not be used.
-    let overridden =
-        settings.map(|settings| remove_overridden(&mut connection, settings)).unwrap_or_default();
-    if !matches!(connection, Connection::Stdio(_)) && !overridden {
-        values::check_url(&mut fields, connection.target());
-    }
-    check_containment(scope, &connection, dialect, &mut fields);
-    let policy =
-        lowered.policy.overridden_by(settings.map(|settings| settings.policy.clone()).unwrap_or_default());
-    if policy.approval_message.is_some() && policy.approve.is_none() {
-        let written = node.member("approval-message").map(|(key, _)| &key.span);
-        let span = written.or(settings.map(|settings| &settings.key)).unwrap_or(&name.span);
-        findings.report(nobody_asked(&id, span));
-    }
-    if matches!(dialect, Dialect::Vendor(_)) && policy.tools.is_none() {
-        fields.faults.extend(codex::unfiltered(&node, &id));
-    }
-    findings.diagnostics.extend(scope.owner().server(&id, &connection));
-    let mut secrets = credentials::in_connection(&connection);
-    secrets.extend(credentials::in_policy(&name, &policy));
-    if scope.is_package {
-        fields.faults.extend(
-            secrets.iter().filter(|found| found.has_known_shape()).map(|found| found.in_package(&id)),
-        );
-        match withhold_variables(scope, &mut connection) {
-            Some(fault) => fields.faults.push(fault),
-            None => fields.faults.extend(credentials::laid_bare(
-                &secrets,
-                &connection,
-                scope.plugin.unwrap_or_default(),
-            )),
-        }
-    } else {
-        fields.faults.extend(secrets.iter().map(credentials::Found::in_own_file));
-    }
-    let mut connection = fields.finish(Some(connection))?;
-
-    findings.diagnostics.extend(secrets.iter().map(|found| found.in_package(&id)));
-    if !lowered.not_wired.is_empty() {
-        let reason = format!(
-            "server `{}` is wired without {}, which only its own client reads",
-            name.value,
-            listed(lowered.not_wired, "and")
-        );
-        findings.skip(name.span.path(), Code::NotWired, reason);
-    }
-    if let Some(settings) = settings {
-        findings.diagnostics.extend(add_overrides(&mut connection, settings, &id));
-    }
-    if scope.plugin.is_none() {
-        root_in_project(&mut connection);
-    }
-    let allow_env = passed_variables(scope, &connection);
-    let keeps_data = data::is_declared(&connection);
-    Ok(Some(Server { name, connection, policy, allow_env, pin: None, keeps_data }))
-}
-
-fn nobody_asked(id: &str, span: &Span) -> Diagnostic {
-    Diagnostic::new(Code::InvalidConfig, format!("server `{id}` has `approval-message`, but no `approve`"))
-        .label(span, "its tools would run without a question")
-        .help("set `approve` to `true`, or to a list of tools")
-}
-
-/// For the project's own servers, `${PLUGIN_ROOT}` is the project's folder.
-fn root_in_project(connection: &mut Connection) {
-    let in_project = |part: &Part| match part {
-        Part::Anchor(Anchor::PluginRoot) => Part::Anchor(Anchor::ProjectRoot),
-        other => other.clone(),
-    };
-    for value in connection.values_mut() {
-        value.value = value.value.parts().iter().map(in_project).collect();
-    }
-}
-
-/// The plugin's `allow-env`, sorted, if `connection` starts a process to receive it.
-fn passed_variables(scope: &Scope<'_>, connection: &Connection) -> Vec<String> {
-    let (Some(settings), Connection::Stdio(_)) = (scope.settings(), connection) else { return Vec::new() };
-    let names: BTreeSet<&String> = settings.allow_env.iter().map(|name| &name.value).collect();
-    names.into_iter().cloned().collect()
-}
-
-/// Takes out the values that `settings` replaces, and says whether the URL is among them.
-fn remove_overridden(connection: &mut Connection, settings: &ServerConfig) -> bool {
-    match connection {
-        Connection::Stdio(local) => local.env.retain(|name, _| !settings.env.contains_key(name)),
-        Connection::StreamableHttp(remote) | Connection::Sse(remote) => {
-            remote
-                .headers
-                .retain(|name, _| !settings.headers.keys().any(|other| other.eq_ignore_ascii_case(name)));
-            if settings.url.is_some() {
-                remote.url.value = Template::default();
-            }
-        }
-    }
-    settings.url.is_some()
-}
-
-fn add_overrides(connection: &mut Connection, settings: &ServerConfig, id: &str) -> Option<Diagnostic> {
-    let (misplaced, kind, help) = match connection {
-        Connection::Stdio(local) => {
-            local.env.extend(settings.env.clone());
-            (
-                settings.url.iter().chain(settings.headers.values()).next(),
-                "local",
-                "it takes `env`, not `url` or `headers`",
-            )
-        }
-        Connection::StreamableHttp(remote) | Connection::Sse(remote) => {
-            remote.headers.extend(settings.headers.clone());
-            remote.url = settings.url.clone().unwrap_or_else(|| remote.url.clone());
-            (settings.env.values().next(), "remote", "it takes `url` and `headers`, not `env`")
-        }
-    };
-    let fault = Diagnostic::new(Code::InvalidConfig, format!("`{id}` is a {kind} server"));
-    Some(fault.label(&misplaced?.span, "this would have no effect").help(help))
-}
-
-/// A plugin's command and working folder must stay inside it, or they would miss in the artifact.
-fn check_containment(scope: &Scope<'_>, connection: &Connection, dialect: Dialect<'_>, fields: &mut Fields) {
-    let mut values: Vec<_> = std::iter::once(connection.target()).chain(connection.cwd()).collect();
-    if matches!(dialect, Dialect::Own) {
-        values = connection.values().collect();
-    }
-    for value in values {
-        let root = value.value.as_under(Anchor::PluginRoot).filter(|_| scope.plugin.is_some());
-        let Some(tail) = root.or(value.value.as_under(Anchor::PluginData)) else { continue };
-        let refused = |path: &String| root.is_some() && scope.tree.refusal(path).is_some();
-        if paths::normalize(tail.trim_start_matches('/')).is_none_or(|path| refused(&path)) {
+fn named_transport(written: &Node, fields: &mut Fields) -> Option<Transport> {
+    match fields.text("type", written)?.value.as_str() {
+        "stdio" => Some(Transport::Stdio),
+        "streamable-http" | "streamable_http" | "streamableHttp" | "http" => Some(Transport::StreamableHttp),
+        "sse" => Some(Transport::Sse),
+        other => {
+            let help = suggest::help(other, ["stdio", "streamable-http", "sse"]);
             fields.fault(
-                &value.span,
-                "a path leads out of the plugin",
-                "by `..` or by a link",
-                "keep what the server runs inside the plugin's folder",
+                &written.span,
+                "`type` must be `stdio`, `streamable-http` or `sse`",
+                "unknown transport",
+                help,
             );
+            None
         }
     }
 }
 
-/// Gives each variable outside the plugin's `allow-env` its default, or else reports it.
-fn withhold_variables(scope: &Scope<'_>, connection: &mut Connection) -> Option<Diagnostic> {
-    let is_local = matches!(connection, Connection::Stdio(_));
-    let allowed = |name: &str| {
-        (is_local && AMBIENT.contains(&name)) || scope.lists(|settings| &settings.allow_env, name)
+fn command(command: Spanned<Template>, dialect: Dialect<'_>, fields: &mut Fields) -> Spanned<Template> {
+    let Some(text) = command.value.as_literal() else {
+        return rooted("command", command, fields);
     };
-    let mut needed = BTreeMap::new();
-    for value in connection.values_mut() {
-        let parts = value.value.parts().iter().map(|part| match part {
-            Part::Variable { name, default } if !allowed(name) => {
-                Part::Literal(default.clone().unwrap_or_else(|| {
-                    needed.entry(name.clone()).or_insert_with(|| value.span.clone());
-                    String::new()
-                }))
-            }
-            part => part.clone(),
-        });
-        value.value = parts.collect();
+    let is_path = |text: &str| text.contains(['/', '\\']);
+    let first_word = text.split(char::is_whitespace).next().unwrap_or_default();
+    if text.trim().is_empty() {
+        fields.fault(&command.span, "`command` is empty", "", "name the program to run");
+    } else if first_word != text && (!is_path(first_word) || text.contains(" -")) {
+        fields.fault(
+            &command.span,
+            "`command` must be one program, not a command line",
+            "no shell splits this",
+            "keep the program in `command`, and list the rest in `args`",
+        );
+    } else if matches!(dialect, Dialect::Portable)
+        && (is_path(text) || text.contains("${"))
+        && !text.starts_with("./")
+    {
+        fields.fault(
+            &command.span,
+            "`command` must be a bare name, or a path in the plugin that starts with `./`",
+            "",
+            "write `./bin/server` for a program that the plugin ships",
+        );
+    } else if is_path(text) {
+        return rooted("command", command, fields);
     }
-    if let Connection::StreamableHttp(remote) | Connection::Sse(remote) = connection {
-        // `Bearer ${KEY:-}` without its key means "send nothing".
-        remote.headers.retain(|_, value| {
-            !value.span.text().contains("${") || !matches!(value.value.as_literal(), Some("" | "Bearer "))
-        });
+    command
+}
+
+/// Ties a relative path to the plugin's root, so that it holds wherever the agent is started.
+fn rooted(key: &str, path: Spanned<Template>, fields: &mut Fields) -> Spanned<Template> {
+    let is_absolute = |text: &str| text.starts_with(['/', '\\']) || text.get(1..2) == Some(":");
+    let mut rooted = match path.value.parts().first() {
+        Some(Part::Literal(text)) if text.starts_with('~') => {
+            fields.fault(
+                &path.span,
+                format!("nothing expands the `~` in `{key}`"),
+                "",
+                "write `${HOME}` in its place",
+            );
+            return path;
+        }
+        Some(Part::Literal(text)) if !is_absolute(text) && (key == "cwd" || text.contains(['/', '\\'])) => {
+            Template::from_iter([Part::Anchor(Anchor::PluginRoot), Part::Literal("/".to_owned())])
+        }
+        _ => Template::default(),
+    };
+    rooted.extend(path.value.parts().iter().cloned());
+    for anchor in [Anchor::PluginRoot, Anchor::PluginData] {
+        if let Some(normal) =
+            rooted.as_under(anchor).and_then(|tail| paths::normalize(tail.trim_start_matches('/')))
+        {
+            rooted = Template::under(anchor, &normal);
+        }
     }
-    let plugin = scope.plugin.filter(|_| !needed.is_empty())?;
-    let mut fault = Diagnostic::new(
-        Code::EnvNotAllowed,
-        format!("it reads {} from the host", listed(needed.keys(), "and")),
-    );
-    for (variable, span) in needed {
-        fault = fault
-            .label(&span, format!("needs `{variable}`"))
-            .setting(Setting::AllowEnv { plugin: plugin.to_owned(), variable });
-    }
-    Some(fault.help("if you trust the plugin with that, allow it"))
+    path.span.with(rooted)
 }

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use agentbake_ir::text::shortened;
 use agentbake_ir::{Code, Diagnostic, Skill, SkillName, Span, Spanned};
 
-use super::codex;
-use super::scope::Scope;
+use super::{DeclaredSkill, Scope, codex};
 use crate::findings::Findings;
 use crate::source::{self, Tree};
 use crate::syntax::Fields;
@@ -54,7 +53,7 @@ pub fn search(tree: &Tree<'_>, start: &str) -> Vec<String> {
 }
 
 /// [`search`], with a fault if `start` is there but is no folder.
-pub fn search_in(scope: &Scope<'_>, start: &str, findings: &mut Findings) -> Vec<String> {
+pub(super) fn search_in(scope: &Scope<'_>, start: &str, findings: &mut Findings) -> Vec<String> {
     let tree = scope.tree;
     let not_a_folder = || {
         Diagnostic::about(Code::InvalidSkill, &tree.shown(start), "is not a folder")
@@ -65,22 +64,16 @@ pub fn search_in(scope: &Scope<'_>, start: &str, findings: &mut Findings) -> Vec
     search(tree, start)
 }
 
-pub struct Reading {
-    /// The names by which `agentbake.toml` may know it.
-    pub names: Vec<String>,
-    pub skill: Option<Skill>,
-}
-
-pub fn read(scope: &Scope<'_>, folder: &str, rules: Rules, findings: &mut Findings) -> Reading {
+pub(super) fn read(scope: &Scope<'_>, folder: String, rules: Rules) -> DeclaredSkill {
     let tree = scope.tree;
-    let path = paths::join(folder, FILE);
+    let path = paths::join(&folder, FILE);
     let shown = tree.shown(&path);
-    let folder_name = if folder.is_empty() { tree.name() } else { paths::split(folder).1.to_owned() };
+    let folder_name = if folder.is_empty() { tree.name() } else { paths::split(&folder).1.to_owned() };
     let mut advice = Vec::new();
     let skill = match tree.get(&path) {
         Some(entry) => {
             let read = |text: &str| {
-                advice = scope.owner().text(&path, Some(folder), text);
+                advice = scope.owner().text(&path, Some(&folder), text);
                 frontmatter::parse(&shown, text)
             };
             tree.with_text(entry, limits::PARSED_BYTES, read).flatten()
@@ -91,45 +84,16 @@ pub fn read(scope: &Scope<'_>, folder: &str, rules: Rules, findings: &mut Findin
             .or_else(|| tree.miscased(&path))
             .unwrap_or_else(|| source::not_a_file(&shown))),
     };
-    let skill = skill
+    let mut skill = skill
         .map_err(|fault| vec![fault])
-        .and_then(|front| lower(&front, folder, &folder_name, rules, &mut advice));
-
-    let name = skill.as_ref().map_or(folder_name, |skill| skill.name.value.to_string());
-    let renamed = scope.settings().and_then(|settings| {
-        let index = settings.rename_skills.binary_search_by(|(old, _)| old.value.cmp(&name)).ok()?;
-        Some(&settings.rename_skills[index])
-    });
-    let mut reading = Reading { names: vec![name.clone()], skill: None };
-    if !scope.config.include_skills {
-        findings.skip(
-            shown,
-            Code::Excluded,
-            format!("skill `{name}`: the project has `include-skills = false`"),
-        );
-    } else if scope.lists(|settings| &settings.exclude_skills, &name) {
-        findings.skip(shown, Code::Excluded, format!("skill `{name}` is in `exclude-skills`"));
-    } else {
-        reading.skill =
-            skill.map_err(|faults| scope.reject(findings, &shown, &format!("skill `{name}`"), faults)).ok();
-    }
-    if let Some(skill) = &mut reading.skill {
-        if let Some((_, new)) = renamed {
-            skill.name = new.clone();
-        }
-        skill.hidden |= rules == Rules::Lenient && codex::is_explicit_only(scope, folder, findings);
-        skill.scripts =
-            scope.config.skills.get(skill.name.value.as_str()).is_some_and(|settings| settings.scripts);
+        .and_then(|front| lower(&front, &folder, &folder_name, rules, &mut advice));
+    if let Ok(skill) = &mut skill {
+        skill.hidden |= rules == Rules::Lenient && codex::is_explicit_only(scope, &folder, &mut advice);
         advice.extend(lint::hidden_in_description(scope.owner(), &skill.description));
     }
-    // One run reports every fault of the user's own skill, even if it does not load.
-    if reading.skill.is_some() || (!scope.is_package && findings.skipped.is_empty()) {
-        advice.retain(|advice| {
-            scope.owner().is_user || ![Code::CutValue, Code::IgnoredKey].contains(&advice.code)
-        });
-        findings.diagnostics.extend(advice);
-    }
-    reading
+    advice.retain(|it| scope.owner().is_user || ![Code::CutValue, Code::IgnoredKey].contains(&it.code));
+    let name = skill.as_ref().map_or(folder_name, |skill| skill.name.value.to_string());
+    DeclaredSkill { name, folder, skill, advice }
 }
 
 fn lower(

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use agentbake_ir::{Code, Diagnostic, Format, PluginName};
 use ignore::gitignore::GitignoreBuilder;
 
-use super::Dialect;
 use super::plugin::{Manifest, document, name_of_folder};
 use super::scope::{Layout, Scope};
-use super::server::Declaration;
 use super::skill::{self, Rules};
+use super::{Dialect, server};
 use crate::findings::Findings;
 use crate::source::Tree;
 use crate::syntax::json::Grammar;
@@ -80,7 +79,7 @@ pub fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Manifest, Ve
 }
 
 /// Skills and servers each come from the first format that has any.
-pub fn layout<'a>(scope: &Scope<'_>, documents: &'a [(Format, Node)], findings: &mut Findings) -> Layout<'a> {
+pub fn layout(scope: &Scope<'_>, documents: &[(Format, Node)], findings: &mut Findings) -> Layout {
     let mut layout = Layout { rules: Rules::Lenient, ..Layout::default() };
     for (format, manifest) in documents {
         if layout.skills.is_empty() {
@@ -227,13 +226,7 @@ fn skills(scope: &Scope<'_>, manifest: &Node, findings: &mut Findings) -> Vec<St
     folders
 }
 
-fn servers<'a>(
-    scope: &Scope<'_>,
-    format: Format,
-    manifest: &'a Node,
-    layout: &mut Layout<'a>,
-    findings: &mut Findings,
-) {
+fn servers(scope: &Scope<'_>, format: Format, manifest: &Node, layout: &mut Layout, findings: &mut Findings) {
     let tree = scope.tree;
     let listed = manifest.get("mcpServers").map_or(&[][..], Node::one_or_many);
     // Claude Code adds what the manifest lists to its default file; the others replace it.
@@ -273,9 +266,8 @@ fn servers<'a>(
             }
         }
     }
-    let declaration =
-        |(name, node)| Declaration { name, entry: Ok(node), dialect: Dialect::Vendor(manifest) };
-    layout.servers.extend(latest(declared, findings).into_iter().map(declaration));
+    let declare = |(name, node): &Member| server::declare(name, node, Dialect::Vendor(manifest));
+    layout.servers.extend(latest(declared, findings).iter().map(declare));
 }
 
 /// The servers of all `blocks`, where a later block's takes the place of an earlier one with its name.

@@ -5,7 +5,7 @@ use pulldown_cmark::{Event, LinkType, Parser, Tag};
 
 use super::Text;
 use crate::paths;
-use crate::source::Entry;
+use crate::source::listing::Entry;
 
 pub fn check(file: &Text<'_>) -> Option<Diagnostic> {
     let skill = file.skill.filter(|_| file.is_markdown())?;

@@ -1,7 +1,6 @@
 //! An ignore file that would keep part of the artifact out of a deployment.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use agentbake_backends::frameworks::Framework;
@@ -9,23 +8,16 @@ use agentbake_ir::text::counted;
 use agentbake_ir::{Code, Diagnostic, Project, Source};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::driver::artifact;
-use crate::{limits, paths, source};
+use crate::paths;
 
-const FILES: [&str; 3] = [".gitignore", ".gcloudignore", ".ae_ignore"];
+pub const FILES: [&str; 3] = [".gitignore", ".gcloudignore", ".ae_ignore"];
 
-pub fn check(folder: &Path, out: &Path, project: &Project) -> Vec<Diagnostic> {
-    let read = |name| source::read_optional(folder, name, limits::PARSED_BYTES).ok()?;
-    let sources: Vec<_> = FILES.into_iter().filter_map(read).collect();
-    let inside =
-        || paths::portable(artifact::resolve(out).ok()?.strip_prefix(artifact::resolve(folder).ok()?).ok()?);
-    let Some(out) = sources.first().and_then(|_| inside()) else { return Vec::new() };
-    let files: Vec<_> = agentbake_backends::artifact::plan(project, "")
-        .iter()
-        .map(|file| paths::join(&out, &file.path))
-        .collect();
+/// `sources` are those of [`FILES`] that the project has, and `out` the artifact's path in it.
+pub fn check(sources: &[Arc<Source>], out: &str, project: &Project) -> Vec<Diagnostic> {
+    let files: Vec<_> =
+        agentbake_backends::artifact::paths(project).iter().map(|path| paths::join(out, path)).collect();
     let for_adk = project.backends.iter().any(|backend| Framework::of(*backend).ignores_by_name);
-    sources.iter().filter_map(|source| in_file(source, &out, &files, for_adk)).collect()
+    sources.iter().filter_map(|source| in_file(source, out, &files, for_adk)).collect()
 }
 
 /// `adk deploy` matches each pattern against single names, at any depth, and knows no `!`.

@@ -2,7 +2,7 @@
 
 use agentbake_ir::{Code, Diagnostic, Format, Part, Server, Spanned, Template, WithPlugin};
 
-use crate::{config, paths};
+use crate::{layout, paths};
 
 /// These expand the variables in their own arguments.
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "cmd", "powershell", "pwsh"];
@@ -32,7 +32,7 @@ pub fn check(server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
     );
     let mut is_users = server.plugin.is_none_or(|plugin| plugin.format == Format::Folder);
     for value in values {
-        let is_setting = value.span.path() == config::FILE;
+        let is_setting = value.span.path() == layout::CONFIG;
         let note = value.value.parts().iter().find_map(|part| match part {
             Part::Literal(text) if is_portable && !is_setting && is_between(text, "${", "}", |_| true) => {
                 Some("Agent Plugins does not expand this")

@@ -1,9 +1,9 @@
 //! A local server that names a file which will not be there when it starts.
 
-use std::path::Path;
+use std::collections::HashSet;
 
 use agentbake_ir::{
-    Anchor, Code, Connection, Diagnostic, Local, Part, Server, Spanned, Template, WithPlugin,
+    Anchor, Code, Connection, Diagnostic, Local, Part, Project, Server, Spanned, Template, WithPlugin,
 };
 
 use crate::paths;
@@ -11,22 +11,31 @@ use crate::paths;
 const INTERPRETERS: [&str; 8] = ["python", "python3", "node", "bun", "deno", "ruby", "bash", "sh"];
 const SCRIPTS: [&str; 7] = [".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh"];
 
-pub fn check(folder: &Path, server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
-    let Connection::Stdio(local) = &server.item.connection else { return None };
-    let root = if server.plugin.is_some() { Anchor::PluginRoot } else { Anchor::ProjectRoot };
-    let is_there = |path: &str| match server.plugin {
-        Some(plugin) => {
-            path.is_empty() || plugin.contents.files.iter().any(|file| paths::is_within(&file.path, path))
-        }
-        None => folder.join(path).exists(),
-    };
+/// The paths that the project's own servers need in its folder.
+pub fn project_paths(project: &Project) -> impl Iterator<Item = String> {
+    project.own.servers.iter().flat_map(|server| needed(server, Anchor::ProjectRoot)).map(|(_, path)| path)
+}
+
+fn needed(server: &Server, root: Anchor) -> Vec<(&Spanned<Template>, String)> {
+    let Connection::Stdio(local) = &server.connection else { return Vec::new() };
     // The project's own server may be given a file to create. A plugin's folder is not for writing.
-    let mut values: Vec<_> = std::iter::once(&local.command).chain(&local.cwd).collect();
-    if server.plugin.is_some() {
-        values = server.item.connection.values().collect();
-    }
+    let values: Vec<_> = match root {
+        Anchor::PluginRoot => server.connection.values().collect(),
+        _ => std::iter::once(&local.command).chain(&local.cwd).collect(),
+    };
     let named = values.into_iter().filter_map(|value| Some((value, path_under(root, &value.value)?)));
-    let mut missing: Vec<_> = named.chain(script(local, root)).filter(|(_, path)| !is_there(path)).collect();
+    named.chain(script(local, root)).collect()
+}
+
+pub fn check(server: WithPlugin<'_, Server>, present: &HashSet<String>) -> Option<Diagnostic> {
+    let root = if server.plugin.is_some() { Anchor::PluginRoot } else { Anchor::ProjectRoot };
+    let mut missing = needed(server.item, root);
+    missing.retain(|(_, path)| match server.plugin {
+        Some(plugin) => {
+            !path.is_empty() && !plugin.contents.files.iter().any(|file| paths::is_within(&file.path, path))
+        }
+        None => !present.contains(path),
+    });
     missing.sort_by_key(|(value, _)| value.span.range().start);
     missing.dedup_by_key(|(value, _)| value.span.range());
     missing.first()?;

@@ -1,20 +1,22 @@
 //! Requirements that would install too little, or too old a version, for the loader.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use agentbake_backends::frameworks::Framework;
 use agentbake_ir::text::listed;
-use agentbake_ir::{Backend, Code, Diagnostic, Span, Spanned};
+use agentbake_ir::{Backend, Code, Diagnostic, Source, Span, Spanned};
 use pep508_rs::pep440_rs::{Operator, VersionSpecifiers, release_specifiers_to_ranges};
 use pep508_rs::{PackageName, VersionOrUrl};
 
 use crate::syntax::{self, Node};
-use crate::{limits, source};
 
 type Requirement = pep508_rs::Requirement<url::Url>;
 
-pub fn check(folder: &Path, backends: &[Backend]) -> Option<Diagnostic> {
-    let (place, lines) = read(folder)?;
+/// Where a project lists its requirements. Deploy tools read the first that is there.
+pub const FILES: [&str; 2] = ["requirements.txt", "pyproject.toml"];
+
+pub fn check(source: &Arc<Source>, backends: &[Backend]) -> Option<Diagnostic> {
+    let (place, lines) = lines(source)?;
     // Another file, or the project's own package, may bring in anything.
     let includes = ["-r", "--requirement", "-e", "--editable", "."];
     if lines.iter().any(|line| includes.iter().any(|start| line.value.starts_with(start))) {
@@ -68,10 +70,9 @@ fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Opti
     )
 }
 
-/// Where the project lists its requirements, and each of them. Deploy tools prefer `requirements.txt`.
-fn read(folder: &Path) -> Option<(Span, Vec<Spanned<String>>)> {
-    let text = |name| source::read_optional(folder, name, limits::PARSED_BYTES).ok();
-    if let Some(source) = text("requirements.txt")? {
+/// Where `source` lists its requirements, and each of them.
+fn lines(source: &Arc<Source>) -> Option<(Span, Vec<Spanned<String>>)> {
+    if source.path == FILES[0] {
         let mut end = 0;
         let lines = source.text.split_inclusive('\n').map(|line| {
             end += line.len();
@@ -81,7 +82,7 @@ fn read(folder: &Path) -> Option<(Span, Vec<Spanned<String>>)> {
         });
         return Some((source.span(0..0), lines.collect()));
     }
-    let document = syntax::toml::parse(&text("pyproject.toml")??).ok()?;
+    let document = syntax::toml::parse(source).ok()?;
     let project = document.get("project")?;
     let (key, required) = project.member("dependencies")?;
     let optional = project.get("optional-dependencies").map_or(&[][..], Node::members);

@@ -1,34 +1,32 @@
-//! Advice beyond the specifications, one file for each lint.
+//! Advice beyond the specifications, one file for each lint. None reads a file.
 //!
-//! The lints of a file run on the bytes that the frontend has just read, and look for a cheap sign
+//! The lints of a file run on the bytes that have just been read, and look for a cheap sign
 //! before they parse anything. Diagnostics with the same words are merged later, so a message names
 //! the skill or plugin and leaves the places to its labels.
 
 mod broken_link;
 mod hidden_unicode;
-mod ignored_artifact;
+pub mod ignored_artifact;
 mod literal_placeholder;
 mod long_skill;
 mod misplaced_file;
 mod missing_path;
-mod missing_requirement;
+pub mod missing_requirement;
 mod secret_in_file;
 mod unpinned_package;
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use agentbake_ir::{Connection, Diagnostic, Project, Source, Span};
 
-use crate::config::Config;
-use crate::frontend::credentials;
-use crate::source::bytes::is_binary;
-use crate::source::{Entry, Tree};
+use crate::source::listing::Listing;
 
 pub use hidden_unicode::{in_description as hidden_in_description, runs as hidden_runs};
+pub use missing_path::project_paths;
+pub use secret_in_file::in_large_file as secret_in_large_file;
 
 /// How many places in one file a lint points at. Nobody reads more, and each costs a line count.
 const MAX_PLACES: usize = 50;
@@ -36,7 +34,7 @@ const MAX_PLACES: usize = 50;
 /// Whose files these are.
 #[derive(Clone, Copy)]
 pub struct Owner<'a> {
-    pub tree: &'a Tree<'a>,
+    pub tree: &'a Listing,
     pub plugin: Option<&'a str>,
     /// Whether the user wrote them: they are the project's own, or a package checked by itself.
     pub is_user: bool,
@@ -69,14 +67,9 @@ impl Owner<'_> {
         found
     }
 
-    /// [`Self::text`] for a file of any kind. It has no `bytes` if they were not held.
-    pub fn file(self, entry: &Entry, skill: Option<&str>, bytes: Option<&[u8]>) -> Vec<Diagnostic> {
-        match bytes.map(as_text) {
-            _ if self.plugin.is_some() && !self.is_user && is_dependency(&entry.path) => Vec::new(),
-            Some(Some(text)) => self.text(&entry.path, skill, text.trim_start_matches('\u{FEFF}')),
-            None if self.is_user => Vec::from_iter(secret_in_file::in_large_file(self, entry)),
-            _ => Vec::new(),
-        }
+    /// Whether a file that is not parsed is worth linting.
+    pub fn minds(self, path: &str) -> bool {
+        self.plugin.is_none() || self.is_user || !is_dependency(path)
     }
 
     /// Lints a server as it is declared, whether or not it will be wired.
@@ -115,33 +108,9 @@ fn is_dependency(path: &str) -> bool {
     path.contains("node_modules/")
 }
 
-/// `None` for a binary file.
-fn as_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let lossy = |_| String::from_utf8_lossy(bytes);
-    // The strict check is several times faster on text that passes it.
-    (!is_binary(bytes)).then(|| std::str::from_utf8(bytes).map_or_else(lossy, Cow::Borrowed))
-}
-
-/// The lints of the plugins and servers that are wired.
-pub fn servers(folder: &Path, project: &Project) -> Vec<Diagnostic> {
-    let names = project.plugins.iter().map(|plugin| &plugin.name);
-    let mut found =
-        Vec::from_iter(names.filter_map(|name| credentials::pasted(name.value.as_str(), &name.span)));
-    for server in project.servers() {
-        found.extend(missing_path::check(folder, server));
-        found.extend(literal_placeholder::check(server));
-    }
-    found
-}
-
-/// What lies in the project's folder, among its `names`, and just misses being read.
-pub fn layout(folder: &Path, names: &[String], config: &Config) -> Vec<Diagnostic> {
-    misplaced_file::in_project(folder, names, config)
-}
-
-/// What would go wrong once the artifact in `out` is deployed.
-pub fn deployment(folder: &Path, out: &Path, project: &Project) -> Vec<Diagnostic> {
-    let mut found = ignored_artifact::check(folder, out, project);
-    found.extend(missing_requirement::check(folder, &project.backends));
-    found
+/// The lints of the servers that are wired. `present` are those of [`project_paths`] that exist.
+pub fn servers(project: &Project, present: &HashSet<String>) -> Vec<Diagnostic> {
+    let lints =
+        |server| missing_path::check(server, present).into_iter().chain(literal_placeholder::check(server));
+    project.servers().flat_map(lints).collect()
 }

@@ -3,7 +3,7 @@
 use agentbake_ir::secret::in_file;
 use agentbake_ir::{Code, Diagnostic, Severity, Span};
 
-use super::{Owner, Text, as_text};
+use super::{Owner, Text};
 
 pub fn check(file: &Text<'_>) -> Vec<Diagnostic> {
     let places = in_file(file.text).map(|found| (found.range, format!("this looks like {}", found.kind)));
@@ -11,18 +11,21 @@ pub fn check(file: &Text<'_>) -> Vec<Diagnostic> {
 }
 
 /// A file too large to hold has no excerpt, and is the only kind that is read twice.
-pub fn in_large_file(owner: Owner<'_>, entry: &crate::source::Entry) -> Option<Diagnostic> {
+pub fn in_large_file(
+    owner: Owner<'_>,
+    path: &str,
+    pieces: impl Iterator<Item = String>,
+) -> Option<Diagnostic> {
     let mut line = 1;
     let lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    for piece in owner.tree.pieces(entry) {
-        let text = as_text(&piece)?;
+    for text in pieces {
         if let Some(found) = in_file(&text).next() {
             let note = format!(
                 "line {} holds what looks like {}",
                 line + lines(&text[..found.range.start]),
                 found.kind
             );
-            return Some(fault(owner).label(&Span::of_path(owner.tree.shown(&entry.path)), note));
+            return Some(fault(owner).label(&Span::of_path(owner.tree.shown(path)), note));
         }
         line += lines(&text);
     }

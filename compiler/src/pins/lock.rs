@@ -1,7 +1,6 @@
 //! `tools.lock`, read and written.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 use agentbake_ir::text::printable_json;
@@ -9,11 +8,12 @@ use agentbake_ir::{Code, Diagnostic, Source, Span, Spanned, Tool};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
+use super::FILE;
+use crate::limits;
+use crate::source::Folder;
 use crate::syntax::json::{self, Grammar};
 use crate::syntax::{Fields, Member, Node, Value};
-use crate::{limits, source};
 
-pub const FILE: &str = "tools.lock";
 const FORMAT: u32 = 1;
 const REPAIR: &str = "restore it from version control, or delete it and run `agentbake pin`";
 
@@ -33,8 +33,8 @@ pub struct Pin {
 
 impl Lock {
     /// A project without the file has no pins.
-    pub fn read(project: &Path) -> Result<Self, Vec<Diagnostic>> {
-        let source = source::read_optional(project, FILE, limits::LOCK_BYTES);
+    pub fn read(project: &Folder<'_>) -> Result<Self, Vec<Diagnostic>> {
+        let source = project.text(FILE, limits::LOCK_BYTES);
         let source = source.map_err(|fault| vec![fault.help(REPAIR)])?;
         source.map_or_else(|| Ok(Self::default()), |source| Self::parse(&source))
     }

@@ -1,6 +1,6 @@
 //! Reading and hashing with as few system calls, and as many cores, as a file allows.
 
-use std::fs::File;
+use std::borrow::Cow;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use blake3::hazmat::{
 };
 use blake3::{Hash, Hasher};
 
+use super::FileSystem;
 use crate::limits;
 
 /// One thread hashes this much of a file.
@@ -17,8 +18,8 @@ const SHARE: u64 = 4 * limits::MIB;
 pub const BULK: u64 = 64 << 10;
 
 /// Reads a file that was `size` bytes long a moment ago, in one call if it still is.
-pub fn read(path: &Path, size: u64) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
+pub fn read(fs: &dyn FileSystem, path: &Path, size: u64) -> io::Result<Vec<u8>> {
+    let mut file = fs.open(path)?;
     let mut bytes = vec![0; size as usize + 1];
     let length = file.read(&mut bytes)?;
     bytes.truncate(length);
@@ -31,39 +32,49 @@ pub fn read(path: &Path, size: u64) -> io::Result<Vec<u8>> {
 /// How far into a file a NUL shows it to be binary, which is git's rule.
 const START: usize = 8000;
 
-pub fn is_binary(bytes: &[u8]) -> bool {
+fn is_binary(bytes: &[u8]) -> bool {
     memchr::memchr(0, &bytes[..bytes.len().min(START)]).is_some()
 }
 
-pub fn starts_binary(path: &Path) -> bool {
+/// `None` for a binary file.
+pub fn as_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let lossy = |_| String::from_utf8_lossy(bytes);
+    // The strict check is several times faster on text that passes it.
+    (!is_binary(bytes)).then(|| std::str::from_utf8(bytes).map_or_else(lossy, Cow::Borrowed))
+}
+
+pub fn starts_binary(fs: &dyn FileSystem, path: &Path) -> bool {
     let mut start = [0; START];
-    File::open(path)
-        .and_then(|mut file| file.read(&mut start))
-        .is_ok_and(|length| is_binary(&start[..length]))
+    fs.open(path).and_then(|mut file| file.read(&mut start)).is_ok_and(|length| is_binary(&start[..length]))
 }
 
 /// Searches a file of any size without holding it.
-pub fn contains(path: &Path, text: &str) -> bool {
+pub fn contains(fs: &dyn FileSystem, path: &Path, text: &str) -> bool {
     let searcher = aho_corasick::AhoCorasick::new([text]).expect("one short pattern");
-    File::open(path).is_ok_and(|file| matches!(searcher.stream_find_iter(file).next(), Some(Ok(_))))
+    fs.open(path).is_ok_and(|file| matches!(searcher.stream_find_iter(file).next(), Some(Ok(_))))
 }
 
 /// The BLAKE3 hash of the first `size` bytes of a file. A large one is shared between threads,
 /// along the hash's own tree.
-pub fn hash(path: &Path, size: u64) -> io::Result<Hash> {
+pub fn hash(fs: &dyn FileSystem, path: &Path, size: u64) -> io::Result<Hash> {
     if size <= SHARE {
-        return Ok(absorb(path, 0, size)?.finalize());
+        return Ok(absorb(fs, path, 0, size)?.finalize());
     }
-    let (left, right) = halves(path, 0, size)?;
+    let (left, right) = halves(fs, path, 0, size)?;
     Ok(merge_subtrees_root(&left, &right, Mode::Hash))
 }
 
-fn halves(path: &Path, offset: u64, length: u64) -> io::Result<(ChainingValue, ChainingValue)> {
+fn halves(
+    fs: &dyn FileSystem,
+    path: &Path,
+    offset: u64,
+    length: u64,
+) -> io::Result<(ChainingValue, ChainingValue)> {
     let subtree = |offset, length| -> io::Result<ChainingValue> {
         if length <= SHARE {
-            return Ok(absorb(path, offset, length)?.finalize_non_root());
+            return Ok(absorb(fs, path, offset, length)?.finalize_non_root());
         }
-        let (left, right) = halves(path, offset, length)?;
+        let (left, right) = halves(fs, path, offset, length)?;
         Ok(merge_subtrees_non_root(&left, &right, Mode::Hash))
     };
     let middle = left_subtree_len(length);
@@ -71,8 +82,8 @@ fn halves(path: &Path, offset: u64, length: u64) -> io::Result<(ChainingValue, C
     Ok((left?, right?))
 }
 
-fn absorb(path: &Path, offset: u64, length: u64) -> io::Result<Hasher> {
-    let mut file = File::open(path)?;
+fn absorb(fs: &dyn FileSystem, path: &Path, offset: u64, length: u64) -> io::Result<Hasher> {
+    let mut file = fs.open(path)?;
     if offset > 0 {
         file.seek(SeekFrom::Start(offset))?;
     }

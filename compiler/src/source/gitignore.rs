@@ -7,7 +7,7 @@ use agentbake_ir::{Code, Diagnostic, Source, Span};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{check_size, unreadable};
+use super::{FileSystem, Kind, bytes, check_size, unreadable};
 use crate::{limits, paths};
 
 pub const FILE: &str = ".gitignore";
@@ -41,12 +41,12 @@ pub struct Verdict<'a> {
 
 impl IgnoreFile {
     /// The file at `location`, which the project knows as `path`; `None` if there is none.
-    pub fn read(location: &Path, path: &str) -> Result<Option<Self>, Diagnostic> {
-        let Some(metadata) = location.metadata().ok().filter(|found| found.is_file()) else {
+    pub fn read(fs: &dyn FileSystem, location: &Path, path: &str) -> Result<Option<Self>, Diagnostic> {
+        let Some(stat) = fs.stat(location).ok().filter(|stat| stat.kind == Kind::File) else {
             return Ok(None);
         };
-        check_size(path, metadata.len(), limits::PARSED_BYTES)?;
-        let bytes = std::fs::read(location).map_err(|error| unreadable(path, &error))?;
+        check_size(path, stat.size, limits::PARSED_BYTES)?;
+        let bytes = bytes::read(fs, location, stat.size).map_err(|error| unreadable(path, &error))?;
         let source = Source::new(path, decode(&bytes).trim_start_matches('\u{FEFF}'));
 
         let mut builders: Vec<(GitignoreBuilder, bool)> = Vec::new();

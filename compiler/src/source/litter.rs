@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::gitignore;
+use super::{FileSystem, gitignore};
 
 const NAMES: [&str; 20] = [
     ".DS_Store",
@@ -50,8 +50,8 @@ pub fn is_in_litter(path: &str, is_folder: bool) -> bool {
     path.rsplit('/').enumerate().any(|(index, name)| is_litter(name, is_folder || index > 0))
 }
 
-pub fn is_virtual_environment(folder: &Path) -> bool {
-    folder.join(VIRTUAL_ENVIRONMENT_MARK).exists()
+pub fn is_virtual_environment(fs: &dyn FileSystem, folder: &Path) -> bool {
+    fs.exists(&folder.join(VIRTUAL_ENVIRONMENT_MARK))
 }
 
 /// Whether a tool or the system makes this again by itself, so that nothing is lost with it.

@@ -1,20 +1,20 @@
 //! Listing a folder: which links are followed, and what is refused.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use agentbake_ir::{Code, Diagnostic, Span};
+use agentbake_ir::{Code, Diagnostic};
 use rayon::prelude::*;
-use walkdir::{DirEntry, WalkDir};
 
-use super::{Cause, Disk, Entry, LeftOut, Tree, gitignore, litter, not_a_file, stores, unreadable};
-use crate::{limits, paths, platform};
+use super::{Cause, Entry, Found, Kind, LeftOut, Listing, Next, Reader, Stat, Tree};
+use super::{gitignore, litter, not_a_file, stores, unreadable};
+use crate::{limits, paths};
 
 /// One tree's walk. Its parts run in parallel and count towards the same limits.
 struct Walk<'a, 'b> {
-    disk: &'a Disk,
+    reader: &'a Reader<'a>,
     root: &'b Path,
     folder: &'b str,
     files: AtomicUsize,
@@ -51,22 +51,11 @@ impl Trail {
     }
 }
 
-#[derive(Default)]
-struct Listing {
-    entries: Vec<Entry>,
-    folders: Vec<String>,
-    refused: Vec<(String, Diagnostic)>,
-    homes: Vec<PathBuf>,
-    left_out: Vec<LeftOut>,
-    ignore_paths: Vec<String>,
-    links: Vec<(String, String)>,
-}
-
 impl<'a> Tree<'a> {
     /// Lists the package at `root`, which the project knows as `folder`.
-    pub fn of_package(disk: &'a Disk, root: &Path, folder: &str) -> Result<Self, Diagnostic> {
-        let walk = Walk::new(disk, root, folder);
-        let home = root.canonicalize().map_err(|error| unreadable(folder, &error))?;
+    pub fn of_package(reader: &'a Reader<'a>, root: &Path, folder: &str) -> Result<Self, Diagnostic> {
+        let walk = Walk::new(reader, root, folder);
+        let home = reader.fs.canonicalize(root).map_err(|error| unreadable(folder, &error))?;
         let mut listing = walk.list("", usize::MAX, Some(&[(&home, "")]));
         if let Some(index) = listing.refused.iter().position(|(path, _)| path.is_empty()) {
             return Err(listing.refused.swap_remove(index).1);
@@ -76,12 +65,13 @@ impl<'a> Tree<'a> {
     }
 
     /// Lists the project's own `skills/`, and what lies directly in its `mcp/`.
-    pub fn of_project(disk: &'a Disk, root: &Path) -> Result<Self, Diagnostic> {
-        let walk = Walk::new(disk, root, "");
-        let present = |name: &str| root.join(name).symlink_metadata().is_ok() && !disk.excludes("", name);
+    pub fn of_project(reader: &'a Reader<'a>, root: &Path) -> Result<Self, Diagnostic> {
+        let (walk, fs) = (Walk::new(reader, root, ""), reader.fs);
         let top = |name: &str| {
-            let mut listing = if present(name) { walk.list(name, 1, None) } else { Listing::default() };
-            listing.homes.extend(root.join(name).canonicalize());
+            let location = root.join(name);
+            let is_present = (fs.exists(&location) || fs.is_link(&location)) && !reader.excludes("", name);
+            let mut listing = if is_present { walk.list(name, 1, None) } else { Listing::default() };
+            listing.homes.extend(fs.canonicalize(&location));
             listing
         };
         let (mut mcp, mut skills) = (top("mcp"), top("skills"));
@@ -93,8 +83,9 @@ impl<'a> Tree<'a> {
         // An entry of `skills/` may be a link to a folder elsewhere, but not to a file.
         for entry in std::mem::take(&mut skills.entries) {
             let location = root.join(&entry.path);
-            let target =
-                location.is_symlink().then(|| walk.follow(&entry.path, &location, &[(&home, "skills")]));
+            let target = fs
+                .is_link(&location)
+                .then(|| walk.follow(&entry.path, &location, false, &[(&home, "skills")]));
             match target.transpose() {
                 Err(fault) => skills.refused.push((entry.path, fault)),
                 Ok(Some(target)) if stores::is_in_store(&target, false) => {
@@ -108,7 +99,7 @@ impl<'a> Tree<'a> {
         }
         let subtrees = skills.folders.par_iter().filter(|folder| *folder != "skills").map(|folder| {
             let location = root.join(folder);
-            let elsewhere = location.is_symlink().then(|| location.canonicalize().ok()).flatten();
+            let elsewhere = fs.is_link(&location).then(|| fs.canonicalize(&location).ok()).flatten();
             let homes = [(&*home, "skills"), (elsewhere.as_ref().unwrap_or(&home), folder.as_str())];
             let mut listing = walk.list(folder, usize::MAX, Some(&homes));
             let inside =
@@ -124,19 +115,19 @@ impl<'a> Tree<'a> {
 }
 
 /// The project paths of the folders in `parent`, and the faults of its other entries.
-pub fn plugin_folders(disk: &Disk, project: &Path, parent: &str) -> (Vec<String>, Vec<Diagnostic>) {
-    if disk.excludes("", parent) {
+pub fn plugin_folders(reader: &Reader<'_>, project: &Path, parent: &str) -> (Vec<String>, Vec<Diagnostic>) {
+    if reader.excludes("", parent) {
         return Default::default();
     }
-    let Listing { mut folders, refused, .. } = Walk::new(disk, project, "").list(parent, 1, None);
+    let Listing { mut folders, refused, .. } = Walk::new(reader, project, "").list(parent, 1, None);
     folders.retain(|folder| folder != parent && !paths::split(folder).1.starts_with('.'));
     (folders, refused.into_iter().map(|(_, fault)| fault).collect())
 }
 
 impl<'a, 'b> Walk<'a, 'b> {
-    fn new(disk: &'a Disk, root: &'b Path, folder: &'b str) -> Self {
+    fn new(reader: &'a Reader<'a>, root: &'b Path, folder: &'b str) -> Self {
         Self {
-            disk,
+            reader,
             root,
             folder,
             files: 0.into(),
@@ -154,45 +145,45 @@ impl<'a, 'b> Walk<'a, 'b> {
             Some([(skills, _), (own, _)]) if own != skills => own.file_name().and_then(|name| name.to_str()),
             _ => None,
         };
-        let mut walk = WalkDir::new(self.root.join(start)).follow_links(true).max_depth(depth).into_iter();
-        while let Some(next) = walk.next() {
+        self.reader.fs.walk(&self.root.join(start), depth, &mut |Found { location, is_link, kind }| {
             if self.over_limit().is_some() {
-                break;
+                return Next::Stop;
             }
-            let location =
-                next.as_ref().map_or_else(|error| error.path().unwrap_or(self.root), DirEntry::path);
             let relative = location.strip_prefix(self.root).unwrap_or(location);
             let portable = paths::portable(relative);
             let path = portable.clone().unwrap_or_else(|| relative.to_string_lossy().into_owned());
-            let is_folder = next.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
+            let is_folder = matches!(kind, Ok(Kind::Folder));
             let is_start = path == start;
             let resolved = trail.resolve(&path);
             let in_home = home.map(|home| {
                 paths::join(home, path.get(start.len()..).unwrap_or_default().trim_start_matches('/'))
             });
-            let is_link = next.as_ref().is_ok_and(DirEntry::path_is_symlink) && portable.is_some();
+            let is_link = is_link && portable.is_some();
 
             let mut passed_over = None;
             if !is_start {
                 passed_over = self.passes_over(&path, [resolved, in_home], location, is_folder);
             }
             let homes = homes.filter(|_| is_link && !is_start && passed_over.is_none());
-            let target = homes.map(|homes| self.follow(&path, location, homes)).transpose();
+            let target = homes.map(|homes| self.follow(&path, location, is_folder, homes)).transpose();
             if matches!(&target, Ok(Some(target)) if self.knows_stores() && stores::is_in_store(target, is_folder))
             {
                 passed_over = Some(Some(Cause::Store));
             }
             let verdict = passed_over.is_none().then(|| {
-                let (target, entry) = (target?, self.admit(&path, portable.is_some(), &next)?);
+                if portable.is_none() {
+                    let shown = paths::join(self.folder, &path);
+                    return Err(Diagnostic::about(Code::UnportablePath, &shown, "has a name that is not UTF-8").help("rename it"));
+                }
+                let (target, entry) = (target?, self.admit(&path, location, kind)?);
                 if let Some(target) = target {
                     self.fans_out.fetch_or(is_folder && !trail.enter(&path, &target), Relaxed);
-                    listing.links.push((path.clone(), target));
+                    listing.links.insert(path.clone(), target);
                 }
                 Ok(entry)
             });
-            if is_folder && !matches!(verdict, Some(Ok(_))) {
-                walk.skip_current_dir();
-            } else if paths::split(&path).1 == gitignore::FILE && !is_start {
+            let is_skipped = is_folder && !matches!(verdict, Some(Ok(_)));
+            if paths::split(&path).1 == gitignore::FILE && !is_start && !is_skipped {
                 listing.ignore_paths.push(path.clone());
             }
             match verdict {
@@ -204,7 +195,8 @@ impl<'a, 'b> Walk<'a, 'b> {
                 }
                 None => listing.left_out.extend(passed_over.flatten().map(|cause| LeftOut { path, cause })),
             }
-        }
+            if is_skipped { Next::SkipFolder } else { Next::Continue }
+        });
         listing
     }
 
@@ -218,10 +210,10 @@ impl<'a, 'b> Walk<'a, 'b> {
         is_folder: bool,
     ) -> Option<Option<Cause>> {
         let name = paths::split(path).1;
-        if self.disk.excludes(self.folder, path) {
+        if self.reader.excludes(self.folder, path) {
             Some(None)
         } else if litter::is_litter(name, is_folder)
-            || (self.disk.is_first_release && litter::looks_like_env(name))
+            || (self.reader.is_first_release && litter::looks_like_env(name))
         {
             Some(litter::reason(path, is_folder).map(Cause::Litter))
         } else if self.knows_stores()
@@ -230,58 +222,60 @@ impl<'a, 'b> Walk<'a, 'b> {
         {
             Some(Some(Cause::Store))
         } else {
-            (is_folder && litter::is_virtual_environment(location))
+            (is_folder && litter::is_virtual_environment(self.reader.fs, location))
                 .then_some(Some(Cause::Litter(litter::VIRTUAL_ENVIRONMENT)))
         }
     }
 
     fn knows_stores(&self) -> bool {
-        !self.disk.is_first_release
+        !self.reader.is_first_release
     }
 
     /// The entry for a file, `None` for a folder, or the reason to leave it out.
     fn admit(
         &self,
         path: &str,
-        is_utf8: bool,
-        found: &walkdir::Result<DirEntry>,
+        location: &Path,
+        kind: io::Result<Kind>,
     ) -> Result<Option<Entry>, Diagnostic> {
         let shown = || paths::join(self.folder, path);
-        let failed = |error: &walkdir::Error| match error.io_error() {
-            Some(error) if !self.root.join(path).is_symlink() => unreadable(&shown(), error),
-            _ => link(&shown(), "is a link that loops or leads nowhere"),
+        let failed = |error| match self.reader.fs.is_link(location) {
+            true => link(&shown(), "is a link that loops or leads nowhere"),
+            false => unreadable(&shown(), &error),
         };
-        if !is_utf8 {
-            return Err(Diagnostic::about(Code::UnportablePath, &shown(), "has a name that is not UTF-8")
-                .help("rename it"));
+        match kind.map_err(failed)? {
+            Kind::Special => Err(not_a_file(&shown())),
+            Kind::Folder => {
+                self.folders.fetch_add(1, Relaxed);
+                Ok(None)
+            }
+            Kind::File => {
+                let Stat { size, executable, .. } = self.reader.fs.stat(location).map_err(failed)?;
+                self.files.fetch_add(1, Relaxed);
+                self.bytes.fetch_add(size, Relaxed);
+                Ok(Some(Entry { path: path.to_owned(), size, executable, file: OnceLock::new() }))
+            }
         }
-        let entry = found.as_ref().map_err(failed)?;
-        if entry.file_type().is_dir() {
-            self.folders.fetch_add(1, Relaxed);
-            return Ok(None);
-        }
-        if !entry.file_type().is_file() {
-            return Err(not_a_file(&shown()));
-        }
-        let metadata = entry.metadata().map_err(|error| failed(&error))?;
-        self.files.fetch_add(1, Relaxed);
-        self.bytes.fetch_add(metadata.len(), Relaxed);
-        let executable = platform::is_executable(&metadata);
-        Ok(Some(Entry { path: path.to_owned(), size: metadata.len(), executable, file: OnceLock::new() }))
     }
 
     /// The path in the tree that the link at `path` leads to.
-    fn follow(&self, path: &str, location: &Path, homes: &[Home<'_>]) -> Result<String, Diagnostic> {
+    fn follow(
+        &self,
+        path: &str,
+        location: &Path,
+        is_folder: bool,
+        homes: &[Home<'_>],
+    ) -> Result<String, Diagnostic> {
         let shown = paths::join(self.folder, path);
-        let target = location.canonicalize().unwrap_or_default();
+        let target = self.reader.fs.canonicalize(location).unwrap_or_default();
         let inside = homes.iter().find_map(|(home, folder)| Some((*folder, target.strip_prefix(home).ok()?)));
         let Some((folder, inside)) = inside else {
             return Err(link(&shown, "is a link to a place outside its plugin or skill"));
         };
         // Under another name, a `.env` or a server's declaration would be baked after all.
         let inside = paths::join(folder, &paths::portable(inside).unwrap_or_default());
-        let smuggled = litter::is_in_litter(&inside, target.is_dir())
-            || self.disk.excludes(self.folder, &inside)
+        let smuggled = litter::is_in_litter(&inside, is_folder)
+            || self.reader.excludes(self.folder, &inside)
             || (is_declaration(&inside) && !is_declaration(path));
         if smuggled { Err(link(&shown, "is a link to a file that is never baked")) } else { Ok(inside) }
     }
@@ -306,7 +300,7 @@ impl<'a, 'b> Walk<'a, 'b> {
             )
             .help("list what the agent does not need under `exclude` in agentbake.toml"));
         }
-        let mut all = Listing::default();
+        let mut all = Listing { folder: self.folder.to_owned(), ..Listing::default() };
         for listing in listings {
             all.entries.extend(listing.entries);
             all.folders.extend(listing.folders);
@@ -316,48 +310,12 @@ impl<'a, 'b> Walk<'a, 'b> {
             all.ignore_paths.extend(listing.ignore_paths);
             all.links.extend(listing.links);
         }
-        let Listing { mut entries, mut folders, mut refused, homes, left_out, mut ignore_paths, links } = all;
-        ignore_paths.sort_unstable();
-        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        folders.sort_unstable();
-        folders.dedup();
-        refused.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Tree {
-            disk: self.disk,
-            root: self.root.to_owned(),
-            folder: self.folder.to_owned(),
-            entries,
-            folders,
-            refused,
-            homes,
-            left_out,
-            ignore_paths,
-            links: links.into_iter().collect(),
-        })
-    }
-}
-
-impl Tree<'_> {
-    /// A fault for each pair of names that macOS and Windows would take for one.
-    pub fn case_collisions(&self) -> Vec<Diagnostic> {
-        let mut seen = HashMap::with_capacity(self.entries.len() + self.folders.len());
-        let all = self.folders.iter().chain(self.entries.iter().map(|entry| &entry.path));
-        let collisions = all.filter_map(|path| {
-            let (folder, name) = paths::split(path);
-            let (first, second) =
-                (self.shown(seen.insert((folder, name.to_lowercase()), path)?), self.shown(path));
-            let fault = Diagnostic::about(
-                Code::UnportablePath,
-                &first,
-                format_args!("and `{second}` differ only in letter case"),
-            );
-            Some(
-                fault
-                    .label(&Span::of_path(second), "")
-                    .help("rename one: on macOS and Windows they are the same path"),
-            )
-        });
-        collisions.collect()
+        all.ignore_paths.sort_unstable();
+        all.entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        all.folders.sort_unstable();
+        all.folders.dedup();
+        all.refused.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(Tree { reader: self.reader, root: self.root.to_owned(), listing: all })
     }
 }
 

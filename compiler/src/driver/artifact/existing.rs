@@ -12,7 +12,7 @@ use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::write::{BYTECODE, STAGING};
-use crate::source::{bytes, litter};
+use crate::source::{Disk, bytes, litter};
 use crate::{During, Result, paths, platform};
 
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Existing {
         let entry = |found: &Found| {
             let location = self.root.join(&found.path);
             let hash = match found.size {
-                Some(size) => bytes::hash(&location, size).during("read", &location)?.to_string(),
+                Some(size) => bytes::hash(&Disk, &location, size).during("read", &location)?.to_string(),
                 None => format!("a link to {:?}", location.read_link().ok()),
             };
             let mode = modes.get(&*found.path).copied().unwrap_or(files::Mode::Plain);
@@ -104,7 +104,7 @@ impl Existing {
     /// Empty if the file cannot be read. Only a regular file is opened: a FIFO would never answer.
     fn bytes(&self, path: &str) -> Vec<u8> {
         let size = self.get(path).and_then(|found| found.size);
-        size.and_then(|size| bytes::read(&self.root.join(path), size).ok()).unwrap_or_default()
+        size.and_then(|size| bytes::read(&Disk, &self.root.join(path), size).ok()).unwrap_or_default()
     }
 
     /// Files untouched since `verified` are taken to be as `files.json` lists them; all others are
@@ -192,10 +192,10 @@ impl Existing {
             && match (known_hash, &file.content) {
                 (Some(hash), _) => hash == file.hash,
                 (None, Content::Bytes(bytes)) => {
-                    bytes::read(&location(), file.size).is_ok_and(|found| found == **bytes)
+                    bytes::read(&Disk, &location(), file.size).is_ok_and(|found| found == **bytes)
                 }
                 (None, Content::Disk(_)) => {
-                    bytes::hash(&location(), file.size).is_ok_and(|hash| hash == file.hash)
+                    bytes::hash(&Disk, &location(), file.size).is_ok_and(|hash| hash == file.hash)
                 }
             }
     }

@@ -14,7 +14,7 @@ use agentbake_ir::{Content, File};
 use rayon::prelude::*;
 
 use super::existing::{Changes, Existing};
-use crate::source::bytes;
+use crate::source::{Disk, bytes};
 use crate::{During, Error, Result, paths, platform};
 
 pub const STAGING: &str = ".agentbake-staging";
@@ -86,8 +86,8 @@ fn copy(source: &Path, target: &mut fs::File, path: &Path, file: &File, started:
     let is_settled = reader
         .metadata()
         .is_ok_and(|found| found.len() == size && platform::touched(&found) + TICK < started);
-    let is_same =
-        size == file.size && (is_settled || bytes::hash(path, size).during("read", path)? == file.hash);
+    let is_same = size == file.size
+        && (is_settled || bytes::hash(&Disk, path, size).during("read", path)? == file.hash);
     if is_same { Ok(()) } else { Err(changed()) }
 }
 

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::{Kind, Outcome};
 use crate::source::litter::{self, is_remade};
-use crate::source::stores;
+use crate::source::{Disk, stores};
 use crate::{During, paths};
 
 /// The paths below `root`, such as a `.env` or a `.git`, without what a tool would simply make again.
@@ -21,7 +21,7 @@ pub fn belongings(root: &Path) -> Outcome<Vec<PathBuf>> {
     while let Some(entry) = walk.next() {
         let entry = entry.map_err(io::Error::from).during("read", root)?;
         let (name, is_folder) = (entry.file_name().to_string_lossy(), entry.file_type().is_dir());
-        let is_disposable = if litter::is_virtual_environment(entry.path()) {
+        let is_disposable = if litter::is_virtual_environment(&Disk, entry.path()) {
             is_folder && is_only_environment(entry.path())
         } else if litter::is_litter(&name, is_folder) {
             is_remade(&name, is_folder)

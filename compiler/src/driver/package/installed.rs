@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use agentbake_ir::{Diagnostic, File, Format, digest};
+use agentbake_ir::{File, Format};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -12,9 +12,11 @@ use super::{Failure, Kind, Outcome};
 use crate::config::Config;
 use crate::driver::artifact::resolve;
 use crate::findings::Findings;
-use crate::frontend::{SOURCE_FOLDERS, identify};
-use crate::source::{self, Disk, Tree};
-use crate::{During, paths, suggest};
+use crate::frontend::identify;
+use crate::layout::PLUGIN_FOLDERS;
+pub use crate::lock::{Contents, State, folder_of};
+use crate::source::{self, Disk, Folder, Reader};
+use crate::{paths, suggest};
 
 #[derive(Serialize)]
 pub struct Installed {
@@ -28,100 +30,19 @@ pub struct Installed {
     pub lock: Option<Entry>,
 }
 
-/// How a plugin's folder stands to the lock.
-#[derive(Clone, Copy, PartialEq)]
-pub enum State {
-    Locked,
-    /// It holds a package that the locked one replaced.
-    Outdated,
-    Edited,
-    Missing,
-    Unlocked,
-}
-
-impl State {
-    pub(super) fn of_digest(digest: &str, entry: &Entry) -> Self {
-        if digest == entry.digest {
-            Self::Locked
-        } else if entry.replaced.iter().any(|earlier| earlier == digest) {
-            Self::Outdated
-        } else {
-            Self::Edited
-        }
-    }
-
-    /// Reads the whole of `root`, which the project knows as `folder`.
-    pub(super) fn of_folder(root: &Path, folder: &str, entry: &Entry) -> Self {
-        match Contents::read(root, folder) {
-            // Git leaves a folder behind for the sake of a cache or a `.env`.
-            Ok(contents) if contents.files.is_empty() => Self::Missing,
-            Ok(contents) => match Self::of_digest(&contents.digest, entry) {
-                Self::Edited => {
-                    Contents::first_digest(root).map_or(Self::Edited, |it| Self::of_digest(&it, entry))
-                }
-                state => state,
-            },
-            Err(_) if root.symlink_metadata().is_err() => Self::Missing,
-            Err(_) => Self::Edited,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Locked => "locked",
-            Self::Outdated => "outdated",
-            Self::Edited => "edited",
-            Self::Missing => "missing",
-            Self::Unlocked => "unlocked",
-        }
-    }
-}
-
-/// The files of a package, whatever `agentbake.toml` says about it.
-pub(super) struct Contents {
-    pub files: Vec<File>,
-    pub digest: String,
-}
-
-impl Contents {
-    /// Fails if any part cannot be read, for the digest would not cover that.
-    pub fn read(root: &Path, folder: &str) -> Result<Self, Vec<Diagnostic>> {
-        Self::read_from(&Disk::new(Vec::new(), 0), root, folder)
-    }
-
-    /// The digest that version 0.1.0 would have locked. It covers credential stores too.
-    pub fn first_digest(root: &Path) -> Option<String> {
-        Self::read_from(&Disk::of_first_release(), root, "").ok().map(|contents| contents.digest)
-    }
-
-    fn read_from(disk: &Disk, root: &Path, folder: &str) -> Result<Self, Vec<Diagnostic>> {
-        let tree = Tree::of_package(disk, root, folder).map_err(|fault| vec![fault])?;
-        let mut faults: Vec<_> = tree.entries.par_iter().filter_map(|entry| tree.read(entry).err()).collect();
-        faults.extend(tree.refused.iter().map(|(_, fault)| fault.clone()));
-        let files: Vec<File> = tree.entries.iter().filter_map(|entry| entry.file().cloned()).collect();
-        if faults.is_empty() { Ok(Self { digest: digest(&files), files }) } else { Err(faults) }
-    }
-}
-
-pub(super) fn folder_of(name: &str) -> String {
-    paths::join(PLUGINS, name)
-}
-
 impl Workspace {
     pub(super) fn config(&self) -> Outcome<Config> {
-        let names = source::names(&self.project).during("read", &self.project)?;
         let mut findings = Findings::default();
-        Config::read(&self.project, &names, &mut findings)
+        Config::read(&Folder::open(&Disk, &self.project)?, &mut findings)
             .ok_or_else(|| Failure { kind: Kind::Other, ..Failure::of_faults(findings.diagnostics) })
     }
 
     /// Every plugin that has a folder or an entry in the lock, by name.
     pub fn plugins(&self) -> Outcome<Vec<Installed>> {
-        let (config, disk) = (self.config()?, Disk::new(Vec::new(), 0));
-        let parents =
-            SOURCE_FOLDERS.iter().filter(|name| name.ends_with(PLUGINS) && self.project.join(name).is_dir());
+        let (config, reader) = (self.config()?, Reader::new(&Disk));
+        let parents = PLUGIN_FOLDERS.iter().filter(|name| self.project.join(name).is_dir());
         let mut folders: Vec<String> =
-            parents.flat_map(|parent| source::plugin_folders(&disk, &self.project, parent).0).collect();
+            parents.flat_map(|parent| source::plugin_folders(&reader, &self.project, parent).0).collect();
         folders.extend(self.lock.plugins.keys().map(|name| folder_of(name)));
         folders.sort();
         folders.dedup();
@@ -136,8 +57,7 @@ impl Workspace {
             Installed {
                 version: version.map(str::to_owned).or_else(|| lock.as_ref()?.version.clone()),
                 format: manifest.as_ref().map(|manifest| manifest.format),
-                enabled: config.plugins.get(&name).is_none_or(|settings| settings.enabled)
-                    && !config.exclude.iter().any(|path| paths::is_within(&folder, &path.value)),
+                enabled: config.enables(&name) && !config.excludes(&folder),
                 name,
                 folder,
                 lock,
@@ -185,7 +105,7 @@ impl Workspace {
     /// The files of a plugin, sorted by path.
     pub fn files(&self, name: &str) -> Outcome<Vec<File>> {
         let (plugin, root) = self.find_present(name)?;
-        Ok(Contents::read(&root, &plugin.folder).map_err(Failure::of_faults)?.files)
+        Ok(Contents::read(&Disk, &root, &plugin.folder).map_err(Failure::of_faults)?.files)
     }
 
     /// Refuses to write a package with `digest` over a ZIP that `sync` restores another one from.
@@ -207,6 +127,9 @@ impl Workspace {
     /// Reads the whole folder if it is locked.
     pub fn state(&self, plugin: &Installed) -> State {
         let root = self.project.join(&plugin.folder);
-        plugin.lock.as_ref().map_or(State::Unlocked, |entry| State::of_folder(&root, &plugin.folder, entry))
+        plugin
+            .lock
+            .as_ref()
+            .map_or(State::Unlocked, |entry| State::of_folder(&Disk, &root, &plugin.folder, entry))
     }
 }

@@ -16,7 +16,6 @@ mod pack;
 mod portable;
 mod reach;
 mod review;
-mod verify;
 mod workspace;
 
 pub use export::export;
@@ -27,5 +26,4 @@ pub use listing::Progress;
 pub use lock::{Entry, FILE as LOCK_FILE, Source};
 pub use origin::Origin;
 pub use pack::{Archive, pack};
-pub(crate) use verify::{locked_folders, verify};
 pub use workspace::{Workspace, recover};

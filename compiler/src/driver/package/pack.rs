@@ -17,7 +17,7 @@ use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
 use crate::driver::artifact::resolve;
 use crate::driver::output;
-use crate::source::GITIGNORE;
+use crate::source::{Disk, GITIGNORE};
 use crate::{During, Overlay, SOURCE_FOLDERS, config, limits, paths, platform, secret};
 
 /// A ZIP that was written.
@@ -35,7 +35,7 @@ pub struct Archive {
 /// Packs an installed Agent Plugins package as it is, into `out` or else `<name>.zip`.
 pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Archive> {
     let (installed, root) = workspace.find_present(name)?;
-    let contents = Contents::read(&root, &installed.folder).map_err(Failure::of_faults)?;
+    let contents = Contents::read(&Disk, &root, &installed.folder).map_err(Failure::of_faults)?;
     let is_as_installed = workspace.state(&installed) == State::Locked;
     let bare = bare_project(workspace, &installed.folder)?;
     let overlay = Overlay { root, folder: installed.folder, enable: None };

@@ -7,6 +7,7 @@ use agentbake_ir::{Code, Diagnostic, Plugin, Skipped};
 use super::installed::Contents;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
+use crate::source::Disk;
 use crate::{Compilation, Options, Overlay, compile, paths};
 
 /// What the compiler makes of one package.
@@ -94,7 +95,9 @@ impl Workspace {
         if skipped.iter().any(|it| it.code == Code::NotBaked)
             || self.config()?.exclude.iter().any(|path| paths::is_within(&path.value, &overlay.folder))
         {
-            return Ok(Contents::read(&overlay.root, &overlay.folder).map_err(Failure::of_faults)?.digest);
+            return Ok(Contents::read(&Disk, &overlay.root, &overlay.folder)
+                .map_err(Failure::of_faults)?
+                .digest);
         }
         Ok(plugin.digest.clone())
     }

@@ -16,6 +16,7 @@ use super::lock::{self, Entry, Lock};
 use super::{Kind, Outcome};
 use crate::driver::atomic;
 use crate::driver::edit::Editor;
+use crate::source::Disk;
 use crate::{During, Error, config, platform};
 
 pub const PLUGINS: &str = "plugins";
@@ -192,7 +193,8 @@ impl Workspace {
         match (&journal.entry, target.symlink_metadata().is_ok()) {
             (None, false) => self.record(&journal),
             (Some(entry), true)
-                if Contents::read(&target, &journal.folder).is_ok_and(|it| it.digest == entry.digest) =>
+                if Contents::read(&Disk, &target, &journal.folder)
+                    .is_ok_and(|it| it.digest == entry.digest) =>
             {
                 self.record(&journal)
             }

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use crate::driver::package::listing::{Listing, Litter, Progress, not_regular};
 use crate::driver::package::{Kind, Outcome};
-use crate::source::{GITIGNORE, litter, stores};
+use crate::source::{Disk, GITIGNORE, litter, stores};
 use crate::{During, Error, limits, paths, platform};
 
 /// `source` and `project` have their links resolved.
@@ -70,6 +70,6 @@ fn passes_over(entry: &walkdir::DirEntry, path: &str, project: &Path) -> Option<
         // A plugin's repository may hold the project that tries it out.
         Some(None)
     } else {
-        litter::is_virtual_environment(entry.path()).then_some(Some(litter::VIRTUAL_ENVIRONMENT))
+        litter::is_virtual_environment(&Disk, entry.path()).then_some(Some(litter::VIRTUAL_ENVIRONMENT))
     }
 }

@@ -12,7 +12,7 @@ use crate::driver::package::{Failure, Outcome};
 use crate::findings::Findings;
 use crate::frontend::{ignored, left_out};
 use crate::source::gitignore::{self, IgnoreFile};
-use crate::source::{Cause, Disk, Tree};
+use crate::source::{Cause, Disk, Reader, Tree};
 use crate::{During, paths};
 
 #[derive(Default)]
@@ -37,9 +37,9 @@ pub fn sift(
 ) -> Outcome<Sifted> {
     let failed = |fault| Failure::of_faults(vec![fault]);
     let source = home.map_or(folder, |(_, path)| path);
-    let open = |disk| Tree::of_package(disk, root, source).map_err(failed);
-    let (disk, first_disk) = (Disk::new(Vec::new(), 0), Disk::of_first_release());
-    let mut tree = open(&disk)?;
+    let open = |reader| Tree::of_package(reader, root, source).map_err(failed);
+    let (reader, first_reader) = (Reader::new(&Disk), Reader::of_first_release(&Disk));
+    let mut tree = open(&reader)?;
     let all: Vec<String> = tree.entries.iter().map(|entry| entry.path.clone()).collect();
 
     // What the project ignores in `plugins/` is safe there. What it ignores at the source may not be.
@@ -48,7 +48,7 @@ pub fn sift(
         home.iter().flat_map(|(project, path)| paths::ancestors(path).map(move |it| (project, it)))
     {
         let path = paths::join(above, gitignore::FILE);
-        outer.extend(IgnoreFile::read(&project.join(&path), &path).map_err(failed)?);
+        outer.extend(IgnoreFile::read(&Disk, &project.join(&path), &path).map_err(failed)?);
     }
     let named: Vec<String> = config.named_in(folder).map(|path| paths::join(source, path)).collect();
     let named: Vec<&str> = named.iter().map(String::as_str).collect();
@@ -57,10 +57,10 @@ pub fn sift(
     let private: Vec<_> = tree.left_out.iter().filter(|it| it.is_private()).collect();
 
     if let Some(locked) = locked {
-        let first = open(&first_disk)?;
+        let first = open(&first_reader)?;
         let unlocked: Vec<&String> = all.iter().filter(|path| first.get(path).is_none()).collect();
         if !(private.is_empty() && unlocked.is_empty())
-            && Contents::first_digest(root).as_deref() == Some(locked)
+            && Contents::first_digest(&Disk, root).as_deref() == Some(locked)
         {
             // The digest needs the private files, so a `.gitignore` keeps them out of git and of builds.
             unlocked.into_iter().try_for_each(|path| remove(root, path))?;

@@ -1,19 +1,20 @@
 //! Every name in `agentbake.toml` must match something: a typo must not turn a setting off.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
 
 use agentbake_ir::{Code, Diagnostic, Server, Span, Spanned};
 
+use super::Resolved;
 use crate::config::{self, Config};
 use crate::findings::Findings;
-use crate::frontend::{Roster, Survey};
+use crate::frontend::Package;
+use crate::paths;
+use crate::source::Folder;
 use crate::suggest::{self, Budget};
-use crate::{paths, source};
 
-pub fn check(folder: &Path, survey: &Survey, config: &Config, findings: &mut Findings) {
+pub fn check(folder: &Folder<'_>, resolved: &Resolved, config: &Config, findings: &mut Findings) {
     let mut names =
-        Names { folder, survey, config, findings, budget: Budget::default(), listings: HashMap::new() };
+        Names { folder, resolved, config, findings, budget: Budget::default(), listings: HashMap::new() };
     names.paths();
     names.plugins();
     names.servers();
@@ -21,8 +22,8 @@ pub fn check(folder: &Path, survey: &Survey, config: &Config, findings: &mut Fin
 }
 
 struct Names<'a> {
-    folder: &'a Path,
-    survey: &'a Survey,
+    folder: &'a Folder<'a>,
+    resolved: &'a Resolved,
     config: &'a Config,
     findings: &'a mut Findings,
     budget: Budget,
@@ -35,16 +36,16 @@ fn unknown(message: String, span: &Span, help: String) -> Diagnostic {
 }
 
 impl<'a> Names<'a> {
-    fn unknown(&mut self, message: String, name: &str, span: &Span, known: &BTreeSet<String>) {
-        let help = self.budget.help(name, known.iter().map(String::as_str));
+    fn unknown(&mut self, message: String, name: &str, span: &Span, known: &BTreeSet<&str>) {
+        let help = self.budget.help(name, known.iter().copied());
         self.findings.report(unknown(message, span, help));
     }
 
     fn absent_plugin(&mut self, name: &str, span: &Span) {
-        let Survey { project, rosters, .. } = self.survey;
+        let Resolved { project, declared, .. } = self.resolved;
         let near = self.budget.spend().then(|| {
             let by_folder = project.plugins.iter().find(|plugin| paths::split(&plugin.folder).1 == name);
-            let by_name = || suggest::nearest(name, rosters.keys().flatten().map(String::as_str));
+            let by_name = || suggest::nearest(name, declared.0.iter().filter_map(|it| it.name.as_deref()));
             by_folder.map(|plugin| plugin.name.value.as_str()).or_else(by_name)
         });
         let help = match near.flatten() {
@@ -73,8 +74,7 @@ impl<'a> Names<'a> {
     fn exists(&mut self, path: &'a Spanned<String>, key: &str, verb: &str) -> bool {
         let (parent, name) = paths::split(&path.value);
         // Listing the folder tells letter case apart on every file system.
-        let list = || source::names(&self.folder.join(parent)).unwrap_or_default();
-        let siblings = self.listings.entry(parent).or_insert_with(list);
+        let siblings = self.listings.entry(parent).or_insert_with(|| self.folder.list(parent));
         if siblings.binary_search_by(|sibling| sibling.as_str().cmp(name)).is_ok() {
             return true;
         }
@@ -91,63 +91,66 @@ impl<'a> Names<'a> {
 
     fn plugins(&mut self) {
         for (plugin, settings) in &self.config.plugins {
-            let Some(roster) = self.survey.rosters.get(&Some(plugin.clone())) else {
+            let packages = self.resolved.declared.named(Some(plugin));
+            if packages.is_empty() {
                 self.absent_plugin(plugin, &settings.key);
                 continue;
+            }
+            let mut require = |kind: &str, names: Vec<&Spanned<String>>, known: BTreeSet<&str>| {
+                for Spanned { value: name, span } in
+                    names.into_iter().filter(|it| !known.contains(&*it.value))
+                {
+                    self.unknown(format!("plugin `{plugin}` has no {kind} `{name}`"), name, span, &known);
+                }
             };
-            let skills =
-                settings.exclude_skills.iter().chain(settings.rename_skills.iter().map(|(old, _)| old));
-            let skills = skills.filter(|_| roster.has_skills).map(|name| ("skill", name, &roster.skills));
-            let servers = settings.exclude_servers.iter().filter(|_| !roster.partial);
-            let servers = servers.map(|name| ("server", name, &roster.servers));
-            for (kind, name, known) in
-                skills.chain(servers).filter(|(_, name, known)| !known.contains(&name.value))
-            {
-                let message = format!("plugin `{plugin}` has no {kind} `{}`", name.value);
-                self.unknown(message, &name.value, &name.span, known);
+            if packages.iter().any(|package| package.skills.is_some()) {
+                let names =
+                    settings.exclude_skills.iter().chain(settings.rename_skills.iter().map(|(old, _)| old));
+                require("skill", names.collect(), packages.iter().flat_map(Package::skill_names).collect());
+            }
+            if packages.iter().all(|package| package.has_all_servers) {
+                let known = packages.iter().flat_map(Package::server_names).collect();
+                require("server", settings.exclude_servers.iter().collect(), known);
             }
         }
     }
 
     fn servers(&mut self) {
-        let rosters = &self.survey.rosters;
-        let ids = rosters.iter().flat_map(|(plugin, roster)| {
-            roster.servers.iter().map(|name| Server::id(plugin.as_deref(), name))
-        });
-        let ids: BTreeSet<String> = ids.collect();
-        for (id, settings) in self.config.servers.iter().filter(|(id, _)| !ids.contains(*id)) {
-            let plugin = id.split_once('/').map(|(plugin, _)| plugin.to_owned());
-            let guards = settings.policy.guards();
-            match (rosters.get(&plugin), &plugin) {
-                // A package builds on without a file that it could not read, so a slip must not hide there.
-                (Some(roster), _) if roster.partial && !(guards && is_slip(id, roster)) => {}
-                (None, Some(plugin)) if !guards => self.absent_plugin(plugin, &settings.key),
+        let declared = &self.resolved.declared;
+        let ids = declared
+            .0
+            .iter()
+            .flat_map(|it| it.server_names().map(|name| Server::id(it.name.as_deref(), name)));
+        let ids: Vec<String> = ids.collect();
+        let ids: BTreeSet<&str> = ids.iter().map(String::as_str).collect();
+        for (id, settings) in self.config.servers.iter().filter(|(id, _)| !ids.contains(id.as_str())) {
+            let (plugin, name) = id.split_once('/').unzip();
+            let (packages, guards) = (declared.named(plugin), settings.policy.guards());
+            // A package builds on without a file that it could not read, so a slip must not hide there.
+            let is_slip =
+                |name| suggest::nearest(name, packages.iter().flat_map(Package::server_names)).is_some();
+            match plugin {
+                _ if !declared.lacks_server(id) && !(guards && name.is_some_and(is_slip)) => {}
+                Some(plugin) if packages.is_empty() && !guards => self.absent_plugin(plugin, &settings.key),
                 _ => self.unknown(format!("there is no server `{id}`"), id, &settings.key, &ids),
             }
         }
     }
 
     fn skills(&mut self) {
-        let Self { survey, config, .. } = *self;
+        let Self { resolved: Resolved { project, declared, .. }, config, .. } = *self;
         // Where a plugin could not be read at all, any name may be one of its skills.
-        if config.skills.is_empty() || survey.rosters.values().any(|roster| !roster.has_skills) {
+        if config.skills.is_empty() || declared.0.iter().any(|package| package.skills.is_none()) {
             return;
         }
-        let mut known: BTreeSet<String> =
-            survey.rosters.values().flat_map(|roster| roster.skills.iter().cloned()).collect();
+        let mut known: BTreeSet<&str> = declared.0.iter().flat_map(Package::skill_names).collect();
         // A renamed skill goes by its new name alone.
         let renamed = || config.plugins.values().flat_map(|settings| &settings.rename_skills);
-        renamed().for_each(|(old, _)| _ = known.remove(&old.value));
-        known.extend(renamed().map(|(_, new)| new.value.to_string()));
-        known.extend(survey.project.skills().map(|skill| skill.item.name.value.to_string()));
-        for (name, settings) in config.skills.iter().filter(|(name, _)| !known.contains(*name)) {
+        renamed().for_each(|(old, _)| _ = known.remove(old.value.as_str()));
+        known.extend(renamed().map(|(_, new)| new.value.as_str()));
+        known.extend(project.skills().map(|skill| skill.item.name.value.as_str()));
+        for (name, settings) in config.skills.iter().filter(|(name, _)| !known.contains(name.as_str())) {
             self.unknown(format!("there is no skill `{name}`"), name, &settings.key, &known);
         }
     }
-}
-
-/// Whether the id of a plugin's server nearly names one in `roster`.
-fn is_slip(id: &str, roster: &Roster) -> bool {
-    let known = roster.servers.iter().map(String::as_str);
-    id.split_once('/').is_some_and(|(_, name)| suggest::nearest(name, known).is_some())
 }

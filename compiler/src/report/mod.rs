@@ -1,4 +1,4 @@
-//! What a run has found, and how that is made ready to show.
+//! Making the findings of a run ready to show.
 
 mod settle;
 
@@ -6,46 +6,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use agentbake_ir::secret::Mask;
-use agentbake_ir::{Code, Diagnostic, Level, Severity, Skipped};
+use agentbake_ir::{Diagnostic, Level, Severity, Skipped};
 
 use crate::config::Config;
-
-#[derive(Default)]
-pub struct Findings {
-    pub diagnostics: Vec<Diagnostic>,
-    pub skipped: Vec<Skipped>,
-}
+use crate::findings::Findings;
 
 impl Findings {
-    pub fn report(&mut self, diagnostic: Diagnostic) {
-        self.diagnostics.push(diagnostic);
-    }
-
-    /// Lists something under `skipped`, without a diagnostic.
-    pub fn skip(&mut self, path: impl Into<String>, code: Code, reason: impl Into<String>) {
-        self.skipped.push(Skipped { path: path.into(), code, reason: reason.into() });
-    }
-
-    /// Turns `faults` into warnings that `what` ("server `db`") is skipped.
-    pub fn skip_for(&mut self, path: &str, what: &str, faults: Vec<Diagnostic>) {
-        if let Some(first) = faults.first() {
-            self.skip(path, first.code, format!("{what}: {}", first.message));
-        }
-        self.diagnostics.extend(faults.into_iter().map(|fault| Diagnostic {
-            message: format!("skipped {what}: {}", fault.message),
-            ..fault.severity(Severity::Warning)
-        }));
-    }
-
-    pub fn append(&mut self, other: Self) {
-        self.diagnostics.extend(other.diagnostics);
-        self.skipped.extend(other.skipped);
-    }
-
-    pub fn is_only_advice(&self) -> bool {
-        self.diagnostics.iter().all(|diagnostic| diagnostic.code.is_lint()) && self.skipped.is_empty()
-    }
-
     /// Applies the lint levels, sorts, groups and writes out the settling lines.
     pub fn finish(self, config: &Config, strict: bool) -> (Vec<Diagnostic>, Vec<Skipped>) {
         let Self { mut diagnostics, mut skipped } = self;

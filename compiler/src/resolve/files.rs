@@ -6,16 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use agentbake_ir::{Anchor, Code, Contents, Diagnostic, Severity};
 use rayon::prelude::*;
 
-use super::data;
-use super::left_out;
-use super::scope::Scope;
+use super::{Resolver, data};
 use crate::findings::Findings;
+use crate::frontend::{left_out, mentions_servers, skill};
 use crate::paths;
 use crate::source::{Entry, litter};
 
 /// Reads what is still unread, and sorts every file into `contents`.
 pub fn gather(
-    scope: &Scope<'_>,
+    Resolver { scope, config, .. }: &Resolver<'_>,
     declarations: &BTreeSet<String>,
     skipped_skills: &BTreeSet<&str>,
     contents: &mut Contents,
@@ -23,16 +22,15 @@ pub fn gather(
 ) {
     let tree = scope.tree;
     // The project's own servers run where they are, so nothing in its `mcp/` is baked.
-    let is_wanted = |entry: &&Entry| {
-        scope.plugin.is_some() || (scope.config.include_skills && !entry.path.starts_with("mcp/"))
-    };
+    let is_wanted =
+        |entry: &&Entry| scope.plugin.is_some() || (config.include_skills && !entry.path.starts_with("mcp/"));
     let skills: BTreeSet<&str> = contents.skills.iter().map(|skill| skill.folder.as_str()).collect();
     let is_in_skipped_skill = |path: &str| {
         let nearest =
             paths::ancestors(path).find(|folder| skills.contains(folder) || skipped_skills.contains(folder));
         // A skill at the plugin's root shares its folder with everything else.
         nearest.is_some_and(|folder| {
-            skipped_skills.contains(folder) && (!folder.is_empty() || path == super::skill::FILE)
+            skipped_skills.contains(folder) && (!folder.is_empty() || path == skill::FILE)
         })
     };
     let is_resource = |path: &str| {
@@ -61,7 +59,7 @@ pub fn gather(
                 keeps_data.store(true, Ordering::Relaxed);
             }
             let skill = paths::ancestors(&entry.path).find(|folder| skills.contains(folder));
-            scope.owner().file(entry, skill, held)
+            scope.lint(entry, skill, held)
         };
         // What has been parsed was linted then.
         Ok((!declares && !is_in_skipped_skill(&entry.path))
@@ -105,7 +103,7 @@ pub fn gather(
     // A folder with nothing else in it is still an empty project.
     if scope.plugin.is_some() || !skills.is_empty() {
         let items = tree.left_out.iter().filter(|it| !is_in_skipped_skill(&it.path));
-        left_out::report(tree, items, &scope.config.named_ignored(), "baked", findings);
+        left_out::report(tree, items, &config.named_ignored(), "baked", findings);
     }
     let severity = if scope.is_package { Severity::Warning } else { Severity::Error };
     findings.diagnostics.extend(tree.case_collisions().into_iter().map(|fault| fault.severity(severity)));
@@ -132,8 +130,4 @@ fn declares_servers(path: &str, bytes: &[u8]) -> bool {
         || (folder == "mcp" && [".json", ".toml"].iter().any(|end| name.ends_with(end)));
     (litter::is_declaration(name) || (may_list_servers && mentions_servers(bytes)))
         && !path.split('/').any(|folder| folder == "node_modules")
-}
-
-pub fn mentions_servers(bytes: &[u8]) -> bool {
-    ["\"mcpServers\"", "mcp_servers"].iter().any(|key| memchr::memmem::find(bytes, key.as_bytes()).is_some())
 }

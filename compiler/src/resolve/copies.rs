@@ -1,10 +1,11 @@
 //! When one skill is an exact copy of another, so that nothing is lost with it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use agentbake_ir::{File, Project, Skill, WithPlugin};
 
-use crate::{paths, source};
+use crate::paths;
+use crate::source::{self, FileSystem};
 
 /// What follows this, in any client's spelling of it, starts at the plugin's root.
 const ROOT: &str = "PLUGIN_ROOT";
@@ -15,8 +16,29 @@ struct Side<'a> {
     folder: &'a str,
 }
 
+/// The names that are shared by skills which differ.
+pub fn differing<'a>(fs: &dyn FileSystem, project: &'a Project) -> HashSet<&'a str> {
+    let (mut firsts, mut differing) = (HashMap::new(), HashSet::new());
+    for skill in project.skills() {
+        let name = skill.item.name.value.as_str();
+        let first = *firsts.entry(name).or_insert(skill);
+        if !std::ptr::eq(first.item, skill.item)
+            && !differing.contains(name)
+            && !are_copies(fs, project, skill, first)
+        {
+            differing.insert(name);
+        }
+    }
+    differing
+}
+
 /// Whether two skills have the same files, and so has whatever those refer to outside the skill.
-pub fn are_copies<'a>(project: &'a Project, a: WithPlugin<'a, Skill>, b: WithPlugin<'a, Skill>) -> bool {
+fn are_copies<'a>(
+    fs: &dyn FileSystem,
+    project: &'a Project,
+    a: WithPlugin<'a, Skill>,
+    b: WithPlugin<'a, Skill>,
+) -> bool {
     let [a, b] = [a, b].map(|skill| Side {
         files: &skill.plugin.map_or(&project.own, |plugin| &plugin.contents).files,
         folder: &skill.item.folder,
@@ -36,7 +58,7 @@ pub fn are_copies<'a>(project: &'a Project, a: WithPlugin<'a, Skill>, b: WithPlu
             if !read.insert((&one.path, &other.path)) {
                 continue;
             }
-            let Ok(text) = source::text_of(one) else { return false };
+            let Ok(text) = source::text_of(fs, one) else { return false };
             let folders = [(paths::split(&one.path).0, paths::split(&other.path).0), (a.folder, b.folder)];
             for path in upward(&text) {
                 due.extend(folders.map(|(one, other)| (resolve(one, path), resolve(other, path))));

@@ -1,55 +1,46 @@
 //! Holding the plugins that a compilation found against `agentbake.lock`.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use agentbake_ir::{Code, Diagnostic};
 
-use super::installed::{State, folder_of};
-use super::lock::{Entry, FILE, Lock, Source};
+use super::Resolved;
 use crate::config::Config;
-use crate::frontend::{Roster, Survey};
-use crate::paths;
+use crate::frontend::Package;
+use crate::lock::{Entry, FILE, Lock, Source, State, folder_of};
+use crate::source::Folder;
 
 /// The faults of the locked plugins. One that is as it was locked costs no further read.
-pub(crate) fn verify(project: &Path, config: &Config, survey: &mut Survey) -> Vec<Diagnostic> {
+pub fn verify(project: &Folder<'_>, config: &Config, resolved: &mut Resolved) -> Vec<Diagnostic> {
     let lock = match Lock::parse(project) {
         Ok(lock) => lock,
         Err(fault) => return vec![fault],
     };
     let digests: HashMap<&str, &str> =
-        survey.project.plugins.iter().map(|plugin| (&*plugin.folder, &*plugin.digest)).collect();
+        resolved.project.plugins.iter().map(|plugin| (&*plugin.folder, &*plugin.digest)).collect();
     let mut faults = Vec::new();
     for (name, entry) in &lock.plugins {
         let folder = folder_of(name);
-        let excluded = || config.exclude.iter().map(|path| path.value.as_str());
-        if excluded().any(|path| paths::is_within(&folder, path)) {
+        if config.excludes(&folder) {
             continue;
         }
-        let (root, is_enabled) =
-            (project.join(&folder), config.plugins.get(name).is_none_or(|settings| settings.enabled));
+        let (root, is_enabled) = (project.path.join(&folder), config.enables(name));
         let state = match digests.get(&*folder).map(|digest| State::of_digest(digest, entry)) {
             // The compiler's digest leaves out what is excluded or ignored, and the lock's does not.
-            Some(State::Edited) => State::of_folder(&root, &folder, entry),
+            Some(State::Edited) => State::of_folder(project.fs, &root, &folder, entry),
             Some(state) => state,
-            None if !is_enabled && root.exists() => continue,
-            None => State::of_folder(&root, &folder, entry),
+            None if !is_enabled && project.exists(&folder) => continue,
+            None => State::of_folder(project.fs, &root, &folder, entry),
         };
-        if state == State::Missing {
+        if state == State::Missing && resolved.declared.named(Some(name)).is_empty() {
             // Its settings and pins are no further faults: they hold again once it is back.
-            survey.rosters.entry(Some(name.clone())).or_insert(Roster { partial: true, ..Roster::default() });
+            let packages = &mut resolved.declared.0;
+            let package = Package { name: Some(name.clone()), ..Package::default() };
+            packages.insert(packages.partition_point(|it| it.name < package.name), package);
         }
         faults.extend(fault(name, &folder, entry, state).filter(|_| is_enabled));
     }
     faults
-}
-
-/// The folders of the installed packages; with a damaged lock, the one that holds them all.
-pub(crate) fn locked_folders(project: &Path) -> Vec<String> {
-    match Lock::parse(project) {
-        Ok(lock) => lock.plugins.keys().map(|name| folder_of(name)).collect(),
-        Err(_) => vec![folder_of("")],
-    }
 }
 
 fn fault(name: &str, folder: &str, entry: &Entry, state: State) -> Option<Diagnostic> {
