@@ -38,7 +38,7 @@ impl Args {
         if !compilation.is_ok()
             && let Ok(built) = baked::read(&compilation.out)
         {
-            options.backends = built.manifest.backends;
+            options.backends = built.manifest.header.backends;
             compilation = build(folder, &options, Mode::Check)?.compilation;
         }
         compilation.diagnostics.retain(|diagnostic| diagnostic.is_error());

@@ -53,7 +53,7 @@ impl Listing {
     }
 
     fn json(&self, diagnostics: &[Diagnostic]) -> Value {
-        let Manifest { plugins, skills, servers, env, skipped, .. } = &*self.manifest;
+        let Manifest { plugins, skills, servers, env, skipped, header: _, policy: _ } = &*self.manifest;
         json!({
             "plugins": plugins, "skills": skills, "servers": servers, "env": env, "commands": self.commands,
             "skipped": skipped, "prompt": self.cost, "diagnostics": render::json::diagnostics(diagnostics),

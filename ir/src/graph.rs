@@ -166,6 +166,11 @@ impl Graph {
         self.shared.keys().filter(move |(other, _)| *other == kind).map(|(_, name)| name.as_str())
     }
 
+    /// Whether the server `id` reaches a host, runs a command or reads a variable.
+    pub fn reaches(&self, id: &str, kind: Kind) -> bool {
+        self.reach().any(|(node, servers)| node.kind == kind && servers.contains(&id))
+    }
+
     fn neighbours(&self, index: NodeIndex, direction: Direction) -> Vec<NodeIndex> {
         let mut neighbours: Vec<_> = self.graph.neighbors_directed(index, direction).collect();
         neighbours.sort();
@@ -192,4 +197,36 @@ fn hosts(url: &Template) -> Vec<String> {
     hosts.dedup();
     hosts.retain(|host| !host.is_empty());
     hosts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn variable(name: &str, default: Option<&str>) -> Template {
+        Template::from_iter([Part::Variable { name: name.to_owned(), default: default.map(str::to_owned) }])
+    }
+
+    #[test]
+    fn a_host_has_nothing_of_the_user_the_path_or_the_query() {
+        assert_eq!(hosts(&Template::literal("https://me:pw@Example.com:8443/a@b?c")), ["example.com:8443"]);
+        assert_eq!(hosts(&variable("URL", Some("https://example.com/mcp"))), ["${URL}", "example.com"]);
+    }
+
+    #[test]
+    fn servers_share_what_they_reach() {
+        let mut graph = Graph::rooted("agent");
+        let [local, remote] = ["local", "remote"].map(|id| graph.add_server(graph.root(), id));
+        let key = variable("KEY", None);
+        graph.add_reach(
+            local,
+            Transport::Stdio,
+            &[Template::literal("npx"), key.clone()],
+            &["KEY".to_owned()],
+        );
+        graph.add_reach(remote, Transport::Sse, &[Template::literal("https://example.com"), key], &[]);
+        let reach = Vec::from_iter(graph.reach().map(|(node, servers)| format!("{} {servers:?}", node.name)));
+        assert_eq!(reach, [r#"example.com ["remote"]"#, r#"npx ["local"]"#, r#"KEY ["local", "remote"]"#]);
+        assert!(graph.reaches("local", Kind::Command) && !graph.reaches("remote", Kind::Command));
+    }
 }

@@ -282,3 +282,61 @@ impl Connection {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_mark_goes_by_what_the_server_says() {
+        let hints = |hints| json!({"annotations": hints});
+        let needs_person = json!({"annotations": {"readOnlyHint": true}, "_meta": {"anthropic/requiresUserInteraction": true}});
+        for (definition, destructive, writes) in [
+            (json!({}), false, true),
+            (hints(json!({"readOnlyHint": true})), false, false),
+            (hints(json!({"destructiveHint": true})), true, true),
+            (hints(json!({"destructiveHint": true, "readOnlyHint": true})), false, false),
+            (hints(json!({"destructiveHint": "true", "readOnlyHint": "true"})), false, true),
+            (needs_person, true, true),
+        ] {
+            let fits = [Mark::Destructive, Mark::Writes].map(|mark| mark.fits(&definition));
+            assert_eq!(fits, [destructive, writes], "{definition}");
+        }
+    }
+
+    #[test]
+    fn approve_replaces_the_default_of_destructive_tools() {
+        let span = Span::of_path("");
+        let name = |name: &str| span.with(name.to_owned());
+        let tools = [("drop", "destructiveHint"), ("send", "idempotentHint"), ("read", "readOnlyHint")]
+            .map(|(tool, hint)| Tool { name: name(tool), definition: json!({"annotations": {hint: true}}) });
+        for (approve, expected) in [
+            (None, [true, false, false]),
+            (Some(Approval::All), [true, true, true]),
+            (Some(Approval::Tools(Vec::new())), [false, false, false]),
+            (Some(Approval::Tools(vec![name("send")])), [false, true, false]),
+            (Some(Approval::Marked(Mark::Writes, Vec::new())), [true, true, false]),
+            (Some(Approval::Marked(Mark::Destructive, vec![name("read")])), [true, false, true]),
+        ] {
+            let server = Server {
+                name: name("db"),
+                connection: Connection::Sse(Remote {
+                    url: span.with(Template::default()),
+                    headers: Pairs::new(),
+                }),
+                policy: Policy { approve, ..Policy::default() },
+                allow_env: Vec::new(),
+                pin: None,
+                keeps_data: false,
+            };
+            assert_eq!(
+                tools.each_ref().map(|tool| server.needs_approval(tool)),
+                expected,
+                "{:?}",
+                server.policy
+            );
+        }
+    }
+}

@@ -15,6 +15,19 @@ pub const PATH: &str = "manifest.json";
 /// What an agent has.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Manifest {
+    #[serde(flatten)]
+    pub header: Header,
+    pub plugins: Vec<Plugin>,
+    pub skills: Vec<Skill>,
+    pub servers: Vec<Server>,
+    pub env: Vec<Variable>,
+    pub skipped: Vec<Skipped>,
+    #[serde(flatten)]
+    pub policy: Policy,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Header {
     pub format: u32,
     /// The version of agentbake that wrote it.
     pub generator: String,
@@ -27,13 +40,6 @@ pub struct Manifest {
     pub project: String,
     /// Past this many pinned tools, the model is offered `find_tools` in their place.
     pub tool_budget: u32,
-    pub plugins: Vec<Plugin>,
-    pub skills: Vec<Skill>,
-    pub servers: Vec<Server>,
-    pub env: Vec<Variable>,
-    pub skipped: Vec<Skipped>,
-    #[serde(flatten)]
-    pub policy: Policy,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -146,7 +152,7 @@ impl Manifest {
         let variable = |(name, required): (&str, bool)| Variable { name: name.to_owned(), required };
         let skipped =
             |ir::Skipped { path, code, reason }| Skipped { path, code: code.name().to_owned(), reason };
-        Self {
+        let header = Header {
             format: FORMAT,
             generator: GENERATOR.to_owned(),
             digest: String::new(),
@@ -154,6 +160,9 @@ impl Manifest {
             backends: project.backends.clone(),
             project: project_path.to_owned(),
             tool_budget: project.tool_budget,
+        };
+        Self {
+            header,
             plugins: project.plugins.iter().map(Plugin::new).collect(),
             skills,
             servers,

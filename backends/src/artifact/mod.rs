@@ -62,9 +62,9 @@ pub fn plan(project: &Project, project_path: &str) -> Vec<File> {
     // It is the one large file, and is given room so that it need not grow by copying.
     let room = 4096 + manifest.skills.iter().map(|skill| skill.description.len() + 512).sum::<usize>();
     let draft = File::from_bytes(manifest::PATH, json(room, &manifest));
-    manifest.digest = digest(files.iter().chain([&draft]));
+    manifest.header.digest = digest(files.iter().chain([&draft]));
     drop(draft);
-    files.push(loader::digest_module(&manifest.digest));
+    files.push(loader::digest_module(&manifest.header.digest));
     files.push(File::from_bytes(manifest::PATH, json(room, &manifest)));
     drop(manifest);
 
@@ -72,6 +72,15 @@ pub fn plan(project: &Project, project_path: &str) -> Vec<File> {
     let listing = files::listing(&files);
     files.insert(files.partition_point(|file| file.path < listing.path), listing);
     files
+}
+
+/// The paths of [`plan`], without the work of describing the project.
+pub fn paths(project: &Project) -> Vec<String> {
+    let generated = plan(&Project { backends: project.backends.clone(), ..Project::default() }, "");
+    let baked = project.files().map(|file| baked_path(file.plugin, &file.item.path));
+    let mut paths: Vec<_> = baked.chain(generated.into_iter().map(|file| file.path)).collect();
+    paths.sort();
+    paths
 }
 
 /// The plan for plugins that are attached to a running agent, which has the loader already.

@@ -86,3 +86,15 @@ impl fmt::Display for PromptCost {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_counts_as_it_is_listed() {
+        assert_eq!(description_bytes("one\r\ntwo\u{2028}three\n"), "one two three".len());
+        assert_eq!(description_bytes(&"é".repeat(1024)), 2048);
+        assert_eq!(description_bytes(&"é".repeat(1025)), 2046 + "…".len());
+    }
+}

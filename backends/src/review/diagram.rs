@@ -29,11 +29,8 @@ fn style(kind: Kind) -> Style {
 }
 
 fn label(node: &Node) -> String {
-    format!(
-        "{}{}",
-        printable(&shortened(&node.name, 200)),
-        if node.needs_approval { " (needs approval)" } else { "" }
-    )
+    let note = if node.needs_approval { " (needs approval)" } else { "" };
+    format!("{}{note}", printable(&shortened(&node.name, 200)))
 }
 
 pub fn mermaid(graph: &Graph) -> String {

@@ -67,8 +67,9 @@ impl Mask for Connection {
 
 impl Mask for Manifest {
     fn mask(&mut self) {
-        self.skills.iter_mut().for_each(|skill| skill.description.mask());
-        self.servers.iter_mut().for_each(|server| server.connection.mask());
+        let Self { skills, servers, header: _, plugins: _, env: _, skipped: _, policy: _ } = self;
+        skills.iter_mut().for_each(|skill| skill.description.mask());
+        servers.iter_mut().for_each(|server| server.connection.mask());
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use agentbake_backends::artifact::connection::Connection;
 use agentbake_backends::artifact::manifest::{Manifest, ScopeFrom};
 use agentbake_backends::review::diff;
 use agentbake_compiler::Error;
@@ -11,7 +10,7 @@ use agentbake_compiler::driver::package::{
     self, Archive, Change, Failure, Installation, Installed, Kind, State,
 };
 use agentbake_ir::text::{counted, printable, shortened};
-use agentbake_ir::{Diagnostic, File, Project};
+use agentbake_ir::{Diagnostic, File, Project, graph};
 use serde_json::{Value, json};
 
 use crate::commands::{Outcome, Verdict};
@@ -139,17 +138,13 @@ pub fn installation(installation: Installation) -> Report {
     };
     let mut lines: Vec<String> =
         manifest.skills.iter().map(|skill| format!("  skill    {}", skill.name)).collect();
-    let mut commands = Vec::new();
+    let (graph, mut commands) = (manifest.graph(), Vec::new());
     for server in &manifest.servers {
         let target = server.connection.target();
-        let action = match server.connection {
-            Connection::Local { .. } => {
-                commands.push(target.clone());
-                format!("would run: {target}")
-            }
-            Connection::Remote { .. } => format!("would connect to {target}"),
-        };
-        lines.push(format!("  server   {} {action}", server.id));
+        let is_local = graph.reaches(&server.id, graph::Kind::Command);
+        commands.extend(is_local.then(|| target.clone()));
+        let action = if is_local { "would run:" } else { "would connect to" };
+        lines.push(format!("  server   {} {action} {target}", server.id));
         if server.sharing.scope_from == ScopeFrom::Data {
             lines.push(
                 "           it keeps data, so one process serves every user; `scope` changes that".to_owned(),

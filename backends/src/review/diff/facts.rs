@@ -36,38 +36,20 @@ pub struct Field {
 
 pub type Fields = BTreeMap<String, Field>;
 
-struct Facts {
-    things: BTreeMap<Key, Fields>,
-}
+struct Facts(BTreeMap<Key, Fields>);
 
-struct Thing<'a> {
-    fields: &'a mut Fields,
-}
+struct Thing<'a>(&'a mut Fields);
 
 pub fn of(baked: &Baked) -> BTreeMap<Key, Fields> {
-    let Manifest {
-        name,
-        backends,
-        tool_budget,
-        generator,
-        plugins,
-        skills,
-        servers,
-        env,
-        skipped,
-        policy,
-        format: _,
-        digest: _,
-        project: _,
-    } = &baked.manifest;
-    let mut facts = Facts { things: BTreeMap::new() };
-    let backends = Vec::from_iter(backends.iter().map(|backend| backend.name()));
+    let Manifest { header, plugins, skills, servers, env, skipped, policy } = &baked.manifest;
+    let mut facts = Facts(BTreeMap::new());
+    let backends = Vec::from_iter(header.backends.iter().map(|backend| backend.name()));
     facts
         .thing(Kind::Project, None, "")
-        .text("name", name.as_ref())
+        .text("name", header.name.as_ref())
         .text("backends", Some(backends.join(", ")))
-        .text("tool-budget", Some(tool_budget))
-        .text("agentbake", Some(generator));
+        .text("tool-budget", Some(header.tool_budget))
+        .text("agentbake", Some(&header.generator));
     for plugin in plugins {
         facts
             .thing(Kind::Plugin, None, &plugin.name)
@@ -102,7 +84,7 @@ pub fn of(baked: &Baked) -> BTreeMap<Key, Fields> {
         facts.thing(Kind::Skipped, None, &skipped.path).append(&skipped.code, &skipped.reason);
     }
     facts.files(baked, format!("{policy:?}"));
-    facts.things
+    facts.0
 }
 
 pub fn exposes(server: &Server, tool: &str) -> bool {
@@ -121,7 +103,7 @@ pub fn guards(server: &Server, tool: &str, definition: Option<&Value>) -> bool {
 impl Facts {
     fn thing(&mut self, kind: Kind, server: Option<&str>, name: &str) -> Thing<'_> {
         let key = Key { kind, server: server.map(str::to_owned), name: name.to_owned() };
-        Thing { fields: self.things.entry(key).or_default() }
+        Thing(self.0.entry(key).or_default())
     }
 
     fn server(&mut self, server: &Server) {
@@ -207,7 +189,7 @@ impl Facts {
 
 impl Thing<'_> {
     fn set(&mut self, name: &str, identity: String, shown: Option<Masked>, introduces: bool) {
-        self.fields.insert(name.to_owned(), Field { identity, shown, introduces });
+        self.0.insert(name.to_owned(), Field { identity, shown, introduces });
     }
 
     fn prose(&mut self, name: &str, value: Option<impl ToString>, introduces: bool) -> &mut Self {
@@ -231,8 +213,7 @@ impl Thing<'_> {
     }
 
     fn append(&mut self, name: &str, item: &str) {
-        let list =
-            self.fields.get(name).map_or(item.to_owned(), |field| format!("{}, {item}", field.identity));
+        let list = self.0.get(name).map_or(item.to_owned(), |field| format!("{}, {item}", field.identity));
         self.text(name, Some(list));
     }
 
@@ -250,11 +231,8 @@ impl Thing<'_> {
                 self.prose(path, Some(text), !text.is_empty() && !path.starts_with("outputSchema"));
             }
             _ => {
-                _ = self.prose(
-                    path,
-                    Some(value),
-                    path.starts_with("annotations.") || path.starts_with("_meta."),
-                )
+                let is_mark = path.starts_with("annotations.") || path.starts_with("_meta.");
+                self.prose(path, Some(value), is_mark);
             }
         }
     }

@@ -81,16 +81,9 @@ pub fn changes(old: &Baked, new: &Baked) -> Vec<Change> {
             return None;
         }
         let (risk, reason) = risk::judge(key, action, &details, old, new)?;
+        let name = prose(&key.name).into_owned();
         let server = key.server.as_ref().map(|id| prose(id).into_owned());
-        Some(Change {
-            risk,
-            action,
-            kind: key.kind,
-            name: prose(&key.name).into_owned(),
-            server,
-            reason,
-            details,
-        })
+        Some(Change { risk, action, kind: key.kind, name, server, reason, details })
     };
     let keys: BTreeSet<&Key> = before.keys().chain(after.keys()).collect();
     let mut changes: Vec<Change> = keys.into_iter().filter_map(change).collect();

@@ -80,13 +80,8 @@ pub fn judge(key: &Key, action: Action, details: &[Detail], old: &Baked, new: &B
             high("the loader differs, but not the version of agentbake")
         }
         (Kind::Plugin, Action::Added) | (Kind::Skipped, _) => MEDIUM,
-        (Kind::Plugin | Kind::Project, _) => {
-            if has_files {
-                MEDIUM
-            } else {
-                LOW
-            }
-        }
+        (Kind::Plugin | Kind::Project, _) if has_files => MEDIUM,
+        (Kind::Plugin | Kind::Project, _) => LOW,
     })
 }
 

@@ -11,43 +11,25 @@ const MAX_VALUE: usize = 2000;
 /// The characters that are kept on each side of what changed in a value.
 const CONTEXT: usize = 60;
 
-const NOTHING: &str = "No changes\n";
-
 /// How one view sets off what other people wrote.
 type Quote = fn(&str) -> String;
 
 pub fn text(changes: &[Change]) -> String {
     let quote: Quote = |text| printable(text).into_owned();
-    let section = |run: &[Change]| {
-        let entries = run.iter().map(|change| {
-            let sign = match change.action {
-                Action::Added => '+',
-                Action::Removed => '-',
-                Action::Changed => '~',
-            };
-            let details = details(change, quote).into_iter().map(|line| format!("      {line}\n"));
-            format!("  {sign} {}{}\n{}", subject(change, quote), reason(change), String::from_iter(details))
-        });
-        format!("{}\n{}", heading(run), String::from_iter(entries))
+    let entry = |change: &Change| {
+        let sign = match change.action {
+            Action::Added => '+',
+            Action::Removed => '-',
+            Action::Changed => '~',
+        };
+        format!("  {sign} {}", entry(change, quote, "      "))
     };
-    sections(changes, section)
+    sections(changes, |heading| format!("{heading}\n"), entry)
 }
 
 pub fn markdown(changes: &[Change]) -> String {
-    let section = |run: &[Change]| {
-        let entries = run.iter().map(|change| {
-            let details = details(change, code).into_iter().map(|line| format!("  - {line}\n"));
-            format!(
-                "- **{:?}** {}{}\n{}",
-                change.action,
-                subject(change, code),
-                reason(change),
-                String::from_iter(details)
-            )
-        });
-        format!("### {}\n\n{}", heading(run), String::from_iter(entries))
-    };
-    sections(changes, section)
+    let entry = |change: &Change| format!("- **{:?}** {}", change.action, entry(change, code, "  - "));
+    sections(changes, |heading| format!("### {heading}\n\n"), entry)
 }
 
 /// A code span, in which Markdown reads no markup, link or mention.
@@ -58,9 +40,10 @@ fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-fn sections(changes: &[Change], section: impl Fn(&[Change]) -> String) -> String {
+fn sections(changes: &[Change], title: fn(String) -> String, entry: impl Fn(&Change) -> String) -> String {
+    let section = |run: &[Change]| title(heading(run)) + &String::from_iter(run.iter().map(&entry));
     let sections = Vec::from_iter(changes.chunk_by(|a, b| a.risk == b.risk).map(section));
-    if sections.is_empty() { NOTHING.to_owned() } else { sections.join("\n") }
+    if sections.is_empty() { "No changes\n".to_owned() } else { sections.join("\n") }
 }
 
 fn heading(run: &[Change]) -> String {
@@ -86,8 +69,10 @@ fn subject(change: &Change, quote: Quote) -> String {
     }
 }
 
-fn reason(change: &Change) -> String {
-    change.reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
+fn entry(change: &Change, quote: Quote, indent: &str) -> String {
+    let reason = change.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let details = details(change, quote).into_iter().map(|line| format!("{indent}{line}\n"));
+    format!("{}{reason}\n{}", subject(change, quote), String::from_iter(details))
 }
 
 fn details(change: &Change, quote: Quote) -> Vec<String> {
