@@ -18,14 +18,15 @@ fn the_reference_is_current() {
     let mut codes = Code::ALL.to_vec();
     codes.sort_by_key(|code| code.name());
     let mut text = "<!-- Generated from compiler/rules/ by the tests, with AGENTBAKE_BLESS=1. -->\n\n# Rules\n\n\
-        `agentbake explain CODE` prints any section of this page.\n\n\
-        A *fault* fails the build if it is in your own files. In a package it mostly skips one skill or server,\n\
-        with a warning. A *lint* has a level that [you can set](ci.md#lint-levels). A *reason* only explains an\n\
-        entry that `agentbake list` shows as skipped.\n\n| Code | Kind | Meaning |\n|---|---|---|\n"
+        Each error and warning has a code. To read about one in a terminal, run `agentbake explain CODE`.\n\n\
+        - An *error* fails the build if it is in your own files. In a [package](project.md#terms), it usually\n  \
+        skips one skill or server, with a warning.\n\
+        - A *lint* is a check whose [level you can set](ci.md#lint-levels).\n\
+        - A *reason* is not a problem. It only explains why `agentbake list` shows something as skipped.\n\n| Code | Kind | Meaning |\n|---|---|---|\n"
         .to_owned();
     for code in &codes {
         let kind = [(code.is_lint(), "lint"), (code.is_reason(), "reason")].into_iter().find(|(is, _)| *is);
-        let (name, kind) = (code.name(), kind.map_or("fault", |(_, kind)| kind));
+        let (name, kind) = (code.name(), kind.map_or("error", |(_, kind)| kind));
         text += &format!("| [`{name}`](#{name}) | {kind} | {} |\n", code.summary());
     }
     for code in codes {
