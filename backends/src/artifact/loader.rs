@@ -40,10 +40,19 @@ pub(crate) fn files(backends: &[Backend]) -> impl Iterator<Item = File> {
     sources.chain(GUARDS.map(|(path, text)| File::from_bytes(path, text)))
 }
 
-/// The text of the backend's `requirements-*.txt`.
-pub fn requirements(backend: Backend) -> String {
-    let file = Loader::get(&format!("requirements-{}.txt", backend.name())).expect("it is embedded");
-    String::from_utf8_lossy(&file.data).into_owned()
+/// The file in an artifact that lists what the backend's loader needs.
+pub fn requirements_path(backend: Backend) -> String {
+    format!("requirements-{}.txt", backend.name())
+}
+
+/// Each requirement in that file, the framework first.
+pub fn requirements(backend: Backend) -> Vec<String> {
+    let file = Loader::get(&requirements_path(backend)).expect("it is embedded");
+    String::from_utf8_lossy(&file.data)
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(str::to_owned)
+        .collect()
 }
 
 pub(crate) fn digest_module(digest: &str) -> File {

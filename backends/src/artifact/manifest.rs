@@ -42,6 +42,14 @@ pub struct Header {
     pub tool_budget: u32,
 }
 
+/// What a manifest of any version says of the build that wrote it.
+#[derive(Deserialize)]
+pub struct Builder {
+    pub generator: String,
+    pub name: Option<String>,
+    pub project: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Plugin {
     pub name: String,

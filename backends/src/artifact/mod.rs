@@ -13,7 +13,7 @@ use agentbake_ir::{Backend, File, Plugin, Project, WithPlugin, digest};
 use serde::Serialize;
 
 use self::files::Files;
-pub use self::loader::{is_loader, requirements};
+pub use self::loader::{is_loader, requirements, requirements_path};
 use self::manifest::Manifest;
 pub use self::read::Folder;
 use crate::frameworks::Framework;

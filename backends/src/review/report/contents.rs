@@ -17,7 +17,8 @@ impl Page<'_> {
         let id = anchor(if plugin.is_some() { Kind::Plugin } else { Kind::Project }, name);
         let title = html! {
             @if let Some(plugin) = plugin {
-                (printable(name)) " " span.version { (printable(plugin.version.as_deref().unwrap_or_default())) }
+                (printable(name)) " "
+                span.version { (printable(plugin.version.as_deref().unwrap_or_default())) }
                 (badge(true, "plugin", plugin.format.title()))
             } @else { "This project" }
         };
@@ -45,7 +46,9 @@ impl Page<'_> {
         let fact = |term: &str, value: &str| html! { dt { (term) } " " dd { (printable(value)) } " " };
         let facts = html! {
             (fact(verb, &wired.connection.target()))
-            @for (name, value) in pairs { (fact(word, &format!("{name}{sign}{}", shown::line(Some(name), value)))) }
+            @for (name, value) in pairs {
+                (fact(word, &format!("{name}{sign}{}", shown::line(Some(name), value))))
+            }
             @if let Some(cwd) = server.connection.cwd() { (fact("in", &cwd.value.masked(None).to_string())) }
             @if !wired.allow_env.is_empty() { (fact("allow-env", &wired.allow_env.join(", "))) }
             @if let Some(names) = only { (fact("tools", &format!("only [{}]", names.join(", ")))) }
@@ -86,7 +89,8 @@ fn skill_row(skill: &Skill) -> Markup {
 fn row(kind: Kind, name: &str, badges: &[Markup], details: Markup) -> Markup {
     html! {
         .item.row.lead[kind == Kind::Server] data-kind=(kind.name()) {
-            div { code.name.(kind.name()) { (printable(name)) } @for badge in badges { (badge) } } " " (details)
+            div { code.name.(kind.name()) { (printable(name)) } @for badge in badges { (badge) } }
+            " " (details)
         }
     }
 }

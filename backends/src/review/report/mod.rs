@@ -59,13 +59,18 @@ pub fn html(project: &Project) -> String {
 
 impl Page<'_> {
     fn body(&self, name: &str) -> Markup {
-        let card = |title: &str, note: &str, content: Markup| html! { h2 { (title) " " span { (note) } } .card { (content) } };
+        let card = |title: &str, note: &str, content: Markup| {
+            html! { h2 { (title) " " span { (note) } } .card { (content) } }
+        };
+        let graph = card("Graph", "Point at a node to trace it; click it for its details", self.picture());
+        let reach =
+            card("Reach", "Each host, command and variable, and the servers that use it", self.reach());
         html! {
             header.top {
                 h1 { (name) " " span { "capabilities" } }
                 search hidden {
-                    input type="search" aria-label="Search" placeholder="Search skills, tools, servers, hosts…"
-                        autocomplete="off" spellcheck="false";
+                    input type="search" aria-label="Search" autocomplete="off" spellcheck="false"
+                        placeholder="Search skills, tools, servers, hosts…";
                     kbd { "/" }
                 }
                 output {}
@@ -74,18 +79,14 @@ impl Page<'_> {
             main {
                 #overview {
                     ul.figures { (self.figures()) }
-                    section #graph {
-                        (card("Graph", "Point at a node to trace it; click it for its details", self.picture()))
-                    }
+                    section #graph { (graph) }
                     section #cost { (card("Prompt cost", "At four bytes a token", self.cost())) }
                 }
                 section.group #contents {
                     h2 { "Skills, servers and tools" }
                     @for contents in self.sources() { (self.contents(contents)) }
                 }
-                section.group #reach {
-                    (card("Reach", "Each host, command and variable, and the servers that use it", self.reach()))
-                }
+                section.group #reach { (reach) }
                 section.group #skipped data-scope="skipped" {
                     (card("Skipped", "Declared, but not given to the agent", self.skipped()))
                 }

@@ -19,7 +19,11 @@ impl Page<'_> {
         html! {
             ul { @for (target, title) in SECTIONS { li { a href=(target) { (title) } } } }
             h2 { "Sources" }
-            ul { @for it in self.sources() { li { (source(it.plugin_name())) span { (it.item.components()) } } } }
+            ul {
+                @for it in self.sources() {
+                    li { (source(it.plugin_name())) span { (it.item.components()) } }
+                }
+            }
         }
     }
 
@@ -35,13 +39,14 @@ impl Page<'_> {
         let tile = |class: &str, count: usize, noun: &str, note: String| {
             html! { li.(class) { b { (count) } " " (noun) @if count != 1 { "s" } small { (note) } } }
         };
+        let commands = counted(reached(Kind::Command), "command");
         let skipped = counted(project.skipped.len(), "item");
         html! {
             (tile("plugin", project.plugins.len(), "plugin", format!("{skipped} skipped")))
             (tile("skill", project.skills().count(), "skill", format!("{scripted} with scripts on")))
             (tile("server", servers().count(), "server", format!("{pinned} pinned")))
             (tile("tool", self.tool_names.len(), "pinned tool", format!("{guarded} behind approval")))
-            (tile("host", reached(Kind::Host), "host", format!("and {}", counted(reached(Kind::Command), "command"))))
+            (tile("host", reached(Kind::Host), "host", format!("and {commands}")))
             (tile("variable", reached(Kind::Variable), "variable", format!("{required} required")))
         }
     }
@@ -62,11 +67,10 @@ impl Page<'_> {
                 span { (kilobytes(skills + tools)) }
             }
         };
+        let skills = total("Skill catalogue", cost.catalogue_bytes, cost.catalogue_in_prompt, "list_skills");
+        let tools = total("Pinned tools", cost.pinned_tool_bytes, cost.tools_in_prompt, "find_tools");
         html! {
-            dl {
-                .skill { (total("Skill catalogue", cost.catalogue_bytes, cost.catalogue_in_prompt, "list_skills")) }
-                .tool { (total("Pinned tools", cost.pinned_tool_bytes, cost.tools_in_prompt, "find_tools")) }
-            }
+            dl { .skill { (skills) } .tool { (tools) } }
             div {
                 ul.bars { @for share in shares.iter().take(BARS) { li { (bar(*share)) } } }
                 p.aside {
@@ -90,7 +94,11 @@ impl Page<'_> {
                         code { (printable(&node.name)) }
                         (badge(true, node.kind.name(), node.kind.name())) (badge(is_required, "", "required"))
                     } " "
-                    div { @for (at, id) in servers.iter().enumerate() { @if at > 0 { ", " } (link(Kind::Server, id)) } }
+                    div {
+                        @for (at, id) in servers.iter().enumerate() {
+                            @if at > 0 { ", " } (link(Kind::Server, id))
+                        }
+                    }
                 }
             }
             @if self.graph.reach().next().is_none() {
@@ -121,5 +129,6 @@ fn total(what: &str, bytes: usize, is_sent: bool, finder: &str) -> Markup {
         @if bytes == 0 { "None" } @else if is_sent { "In every request" }
         @else { "Not sent: the model searches with " code { (finder) } }
     };
-    html! { dt { (what) } dd { b { (kilobytes(bytes)) } " about " (bytes.div_ceil(4)) " tokens" small { (how) } } }
+    let tokens = bytes.div_ceil(4);
+    html! { dt { (what) } dd { b { (kilobytes(bytes)) } " about " (tokens) " tokens" small { (how) } } }
 }
