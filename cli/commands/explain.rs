@@ -14,21 +14,20 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let names = || Code::ALL.iter().map(|code| code.name());
         let Some(name) = self.code else {
-            let width = names().map(str::len).max().unwrap_or_default();
-            let mut lines = Vec::from_iter(
-                Code::ALL.iter().map(|code| format!("{:width$}  {}\n", code.name(), code.summary())),
+            let mut lines = render::columns(
+                Code::ALL.iter().map(|code| [code.name(), code.summary()].map(str::to_owned)),
             );
             lines.sort();
-            render::print(&lines.concat());
+            render::print(&(lines.join("\n") + "\n"));
             return Ok(Verdict::Fine);
         };
         let code = Code::from_name(&name).ok_or_else(|| {
-            let help = suggest::nearest(&name, names())
-                .map_or("`agentbake explain` lists them all".to_owned(), |near| {
-                    format!("did you mean `{near}`?")
-                });
+            let help = suggest::or(
+                &name,
+                Code::ALL.iter().map(|code| code.name()),
+                "`agentbake explain` lists them all",
+            );
             Error::Usage(format!("there is no code `{name}`; {help}"))
         })?;
         render::print(&Rule::of(code).text());

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use agentbake_backends::artifact::requirements_path;
 use agentbake_backends::frameworks::Framework;
 use agentbake_compiler::driver::init::{AGENT, Started, init};
 use agentbake_compiler::{Options, compile};
@@ -32,7 +33,7 @@ impl Args {
             format!(", in {}", self.folder.display())
         };
         lines.push(format!("\nNext{}:\n  agentbake build", printable(&place)));
-        let own = format!("baked/requirements-{}.txt", self.backend.name());
+        let own = format!("baked/{}", requirements_path(self.backend));
         lines.push(format!(
             "  pip install -r {}",
             if created.contains(&"requirements.txt") { "requirements.txt" } else { &own }

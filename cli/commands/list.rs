@@ -120,18 +120,8 @@ fn describe(server: &Server) -> String {
 }
 
 fn table<const N: usize>(title: &str, rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: Vec<[String; N]> =
-        rows.map(|row| row.map(|cell| printable(&shortened(&cell, 300)).into_owned())).collect();
-    if rows.is_empty() {
-        return String::new();
-    }
-    let width = |column: usize| {
-        rows.iter().map(|row| row[column].chars().count()).filter(|width| *width <= 48).max().unwrap_or(0)
-    };
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
-        format!("{}\n", cells.trim_end())
-    };
-    format!("{title} ({})\n{}\n", rows.len(), rows.iter().map(line).collect::<String>())
+    let rows =
+        render::columns(rows.map(|row| row.map(|cell| printable(&shortened(&cell, 300)).into_owned())));
+    let lines: String = rows.iter().map(|row| format!("  {row}\n")).collect();
+    if rows.is_empty() { lines } else { format!("{title} ({})\n{lines}\n", rows.len()) }
 }

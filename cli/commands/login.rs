@@ -1,13 +1,11 @@
 use std::path::PathBuf;
 
+use agentbake_compiler::Error;
 use agentbake_compiler::driver::baked;
-use agentbake_compiler::driver::pin::Pinning;
-use agentbake_compiler::{During, Error};
 use agentbake_ir::text::listed;
 
-use super::{Outcome, Verdict};
+use super::{Outcome, Verdict, pin};
 use crate::python::Python;
-use crate::render::Format;
 
 /// Sign in to a remote server in a browser, and keep its tokens outside the project
 #[derive(clap::Args)]
@@ -32,23 +30,12 @@ impl Args {
         if baked::is_artifact(folder) {
             return self.python.run(folder, folder, &["login".into(), "--".into(), self.server.into()]);
         }
-        let mut pinning = match Pinning::open(folder)? {
-            Ok(pinning) => pinning,
-            Err(faults) => {
-                Format::Text.print(folder, &faults, "");
-                return Ok(Verdict::Faults);
-            }
-        };
+        let Some(mut pinning) = pin::open(folder)? else { return Ok(Verdict::Faults) };
         let servers = pinning.servers(std::slice::from_ref(&self.server))?;
         let (Some(id), 1) = (servers.first(), servers.len()) else {
             return Err(Error::Usage(format!("`{}` may mean {}", self.server, listed(&servers, "or"))));
         };
-        let scratch = tempfile::Builder::new()
-            .prefix("agentbake-login-")
-            .tempdir()
-            .during("write in", &std::env::temp_dir())?;
-        let artifact = scratch.path().join("baked");
-        let usual = pinning.bake(&servers, &artifact)?;
+        let (artifact, usual) = pinning.bake(&servers)?;
         let location = self.out.unwrap_or(usual);
         let arguments = ["login".into(), "--location".into(), location.into(), "--".into(), id.into()];
         self.python.run(folder, &artifact, &arguments)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use agentbake_compiler::driver::pin::{Answer, Pinning, Standing};
 use agentbake_compiler::pins::FILE;
 use agentbake_compiler::source::{Disk, FileSystem};
-use agentbake_compiler::{During, Result, is_input};
+use agentbake_compiler::{During, Error, Result, is_input};
 use agentbake_ir::text::{counted, listed, printable, shortened};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -35,17 +35,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let (folder, names) = self.subjects();
-        let mut pinning = match Pinning::open(&folder)? {
-            Ok(pinning) => pinning,
-            Err(faults) => {
-                Format::Text.print(&folder, &faults, "");
-                return Ok(Verdict::Faults);
-            }
-        };
+        let Some(mut pinning) = open(&folder)? else { return Ok(Verdict::Faults) };
         let (servers, dropped) = match (self.remove, names.is_empty()) {
-            (true, true) => {
-                return Err(agentbake_compiler::Error::Usage("name the servers to unpin".to_owned()));
-            }
+            (true, true) => return Err(Error::Usage("name the servers to unpin".to_owned())),
             (true, false) => (BTreeSet::new(), Vec::from_iter(pinning.pinned(&names)?)),
             (false, all) => (pinning.servers(&names)?, if all { pinning.orphans() } else { Vec::new() }),
         };
@@ -93,12 +85,7 @@ impl Args {
 
     /// Asks each server for its tools, reports each answer as it comes, and counts the failures.
     fn ask(&self, folder: &Path, pinning: &mut Pinning, mut waiting: BTreeSet<String>) -> Result<usize> {
-        let scratch = tempfile::Builder::new()
-            .prefix("agentbake-pin-")
-            .tempdir()
-            .during("write in", &std::env::temp_dir())?;
-        let artifact = scratch.path().join("baked");
-        let location = pinning.bake(&waiting, &artifact)?;
+        let (artifact, location) = pinning.bake(&waiting)?;
         let mut arguments = vec!["tools".into(), "--location".into(), location.into(), "--".into()];
         arguments.extend(waiting.iter().map(OsString::from));
         let (mut loader, notes) = self.python.start(folder, &artifact, &arguments)?;
@@ -157,6 +144,11 @@ impl Args {
         let heading = row(word, &format!("{id}: {}", counted(standing.tools, "tool")));
         Vec::from_iter(std::iter::once(heading).chain(details)).join("\n")
     }
+}
+
+/// Prints the faults if there are any.
+pub fn open(folder: &Path) -> Result<Option<Pinning>> {
+    Ok(Pinning::open(folder)?.map_err(|faults| Format::Text.print(folder, &faults, "")).ok())
 }
 
 fn row(word: &str, text: &str) -> String {

@@ -69,6 +69,18 @@ fn prose(diagnostic: &Masked<Diagnostic>, label: Option<&Label>, with_help: bool
     Vec::from_iter(std::iter::once(message.as_str()).chain(help.lines()).map(printable)).join("\n")
 }
 
+/// A line for each row, with the cells aligned. A long cell does not widen its column.
+pub fn columns<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Vec<String> {
+    let rows = Vec::from_iter(rows);
+    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).filter(|width| *width <= 48).max();
+    let widths: [usize; N] = std::array::from_fn(|at| width(at).unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        cells.trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
 // Nothing else may write to the two streams, so whatever a command says is masked here at the latest.
 // A reader that has gone, such as `head`, is no failure of ours, so write errors are dropped.
 

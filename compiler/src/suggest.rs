@@ -42,12 +42,14 @@ impl Budget {
     }
 }
 
+/// "did you mean …", or else `advice`.
+pub fn or<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>, advice: &str) -> String {
+    nearest(name, candidates).map_or(advice.to_owned(), |near| format!("did you mean `{near}`?"))
+}
+
 /// "did you mean …", or else the choices if they are few.
 pub fn help<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let candidates: Vec<&str> = candidates.into_iter().collect();
-    match nearest(name, candidates.iter().copied()) {
-        Some(candidate) => format!("did you mean `{candidate}`?"),
-        None if (1..=16).contains(&candidates.len()) => format!("use {}", listed(candidates, "or")),
-        None => "correct it or remove it".to_owned(),
-    }
+    let choices = (1..=16).contains(&candidates.len()).then(|| format!("use {}", listed(&candidates, "or")));
+    or(name, candidates, choices.as_deref().unwrap_or("correct it or remove it"))
 }

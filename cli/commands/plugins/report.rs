@@ -136,10 +136,10 @@ pub fn installation(installation: Installation) -> Report {
         }
         Change::Unchanged => ("unchanged", format!("{name} is up to date")),
     };
-    let mut lines: Vec<String> =
-        manifest.skills.iter().map(|skill| format!("  skill    {}", skill.name)).collect();
+    let Manifest { skills, servers, skipped, plugins: _, env: _, header: _, policy: _ } = &*manifest;
+    let mut lines: Vec<String> = skills.iter().map(|skill| format!("  skill    {}", skill.name)).collect();
     let (graph, mut commands) = (manifest.graph(), Vec::new());
-    for server in &manifest.servers {
+    for server in servers {
         let target = server.connection.target();
         let is_local = graph.reaches(&server.id, graph::Kind::Command);
         commands.extend(is_local.then(|| target.clone()));
@@ -151,9 +151,7 @@ pub fn installation(installation: Installation) -> Report {
             );
         }
     }
-    lines.extend(
-        manifest.skipped.iter().map(|skipped| format!("  skipped  {}: {}", skipped.path, skipped.reason)),
-    );
+    lines.extend(skipped.iter().map(|it| format!("  skipped  {}: {}", it.path, it.reason)));
     lines.push(match (enabled, other_errors) {
         (false, _) => "agentbake.toml keeps it out of builds for now".to_owned(),
         (true, 0) => "Run `agentbake build` to give it to the agent".to_owned(),
@@ -165,9 +163,9 @@ pub fn installation(installation: Installation) -> Report {
     lines.insert(0, heading);
     let mut json = json!({
         "name": name, "version": entry.version, "folder": folder, "digest": entry.digest, "change": change,
-        "enabled": enabled, "skills": manifest.skills.iter().map(|skill| &skill.name).collect::<Vec<_>>(),
-        "servers": manifest.servers.iter().map(|server| &server.id).collect::<Vec<_>>(),
-        "commands": commands, "skipped": manifest.skipped,
+        "enabled": enabled, "skills": skills.iter().map(|skill| &skill.name).collect::<Vec<_>>(),
+        "servers": servers.iter().map(|server| &server.id).collect::<Vec<_>>(),
+        "commands": commands, "skipped": skipped,
     });
     lines.splice(0..0, with_changes(&mut json, &widening));
     Report { warnings: if change == "unchanged" { Vec::new() } else { warnings }, ..report(lines, json) }
@@ -183,20 +181,14 @@ pub fn plugins(plugins: &[(State, Installed)]) -> Report {
             plugin.lock.as_ref().map_or(plugin.folder.clone(), |entry| entry.source.to_string()),
         ]
     };
-    let rows: Vec<[String; 5]> = plugins.iter().map(row).collect();
-    let widths: [usize; 5] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; 5]| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        cells.trim_end().to_owned()
-    };
     let entry = |(state, plugin): &(State, Installed)| {
         let mut entry = json!(plugin);
         entry["state"] = state.name().into();
         entry
     };
-    let lines = rows.iter().map(line).chain(rows.is_empty().then(|| "The project has no plugins".to_owned()));
-    report(lines.collect(), json!({"plugins": plugins.iter().map(entry).collect::<Vec<_>>()}))
+    let mut lines = render::columns(plugins.iter().map(row));
+    lines.extend(plugins.is_empty().then(|| "The project has no plugins".to_owned()));
+    report(lines, json!({"plugins": plugins.iter().map(entry).collect::<Vec<_>>()}))
 }
 
 pub fn files(name: &str, files: &[File]) -> Report {

@@ -56,7 +56,9 @@ pub fn init(folder: &Path, backend: Backend) -> Result<Started> {
         files.extend(framework.starter_files.iter().map(|(path, text)| (*path, text.to_string())));
     }
     if !has("pyproject.toml") {
-        files.push(("requirements.txt", requirements(backend)));
+        let mut lines = agentbake_backends::artifact::requirements(backend);
+        lines.extend(framework.starter_requirements.iter().map(|line| line.to_string()));
+        files.push(("requirements.txt", lines.join("\n") + "\n"));
     }
     files.push((".gitignore", ".env\n.venv/\n__pycache__/\n.adk/\n.langgraph_api/\n".to_owned()));
 
@@ -96,17 +98,6 @@ fn attributes(folder: &Path) -> Vec<(&'static str, String)> {
         Err(_) => !path.starts_with("agent-"),
     };
     NESTED.into_iter().filter(is_wanted).map(|path| (path, format!("{heading}{rule}\n"))).collect()
-}
-
-fn requirements(backend: Backend) -> String {
-    let loader = agentbake_backends::artifact::requirements(backend);
-    let model = Framework::of(backend).starter_requirements.iter().copied();
-    loader
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .chain(model)
-        .map(|line| format!("{line}\n"))
-        .collect()
 }
 
 /// The name keeps one installation's data apart from another's, so the folder's alone is not enough.

@@ -11,3 +11,10 @@ pub mod init;
 pub mod output;
 pub mod package;
 pub mod pin;
+
+use crate::{During, Result};
+
+/// A folder that goes when it is dropped.
+fn temporary() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().during("create", &std::env::temp_dir())
+}

@@ -43,8 +43,8 @@ pub struct Pinning {
     lock: Lock,
     /// `None` drops the pin.
     changes: BTreeMap<String, Option<Pin>>,
-    /// Where the loader runs from, once there is such a place.
-    scratch: Option<PathBuf>,
+    /// Where the loader runs from, once there is such a place, and the folder that holds it.
+    scratch: Option<(PathBuf, tempfile::TempDir)>,
 }
 
 impl Pinning {
@@ -83,9 +83,9 @@ impl Pinning {
         self.lock.0.keys().filter(|id| self.compilation.declared.lacks_server(id)).cloned().collect()
     }
 
-    /// Writes into `scratch` an artifact that can start `servers`. Returns where the real one
-    /// belongs, which places the project, the plugins' data and the tokens.
-    pub fn bake(&mut self, servers: &BTreeSet<String>, scratch: &Path) -> Result<PathBuf> {
+    /// Writes an artifact that can start `servers`, and lasts as long as this does. Returns it, and
+    /// where the real one belongs, which places the project, the plugins' data and the tokens.
+    pub fn bake(&mut self, servers: &BTreeSet<String>) -> Result<(PathBuf, PathBuf)> {
         let mut project = self.compilation.project.clone();
         project.own.skills.clear();
         project.own.files.clear();
@@ -95,9 +95,11 @@ impl Pinning {
         });
         let out = artifact::resolve(&self.compilation.out)?;
         let back = artifact::way_back(&artifact::resolve(&self.folder)?, &out)?;
-        artifact::write_new(scratch, &agentbake_backends::artifact::plan(&project, &back))?;
-        self.scratch = Some(artifact::resolve(scratch)?);
-        Ok(out)
+        let temporary = super::temporary()?;
+        let scratch = artifact::resolve(&temporary.path().join("baked"))?;
+        artifact::write_new(&scratch, &agentbake_backends::artifact::plan(&project, &back))?;
+        self.scratch = Some((scratch.clone(), temporary));
+        Ok((scratch, out))
     }
 
     /// Takes a server's answer as its new pin. After an error it keeps the old one.
@@ -126,7 +128,7 @@ impl Pinning {
 
     /// A server that names its own folder would otherwise seem to change at every run.
     fn relocate(&self, value: &mut Value) {
-        let Some(scratch) = self.scratch.as_deref().and_then(Path::to_str) else { return };
+        let Some(scratch) = self.scratch.as_ref().and_then(|(path, _)| path.to_str()) else { return };
         match value {
             Value::String(text) => *text = text.replace(scratch, "<artifact>"),
             Value::Array(items) => items.iter_mut().for_each(|item| self.relocate(item)),

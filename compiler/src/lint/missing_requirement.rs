@@ -29,8 +29,7 @@ pub fn check(source: &Arc<Source>, backends: &[Backend]) -> Option<Diagnostic> {
 
 /// How far `lines` are from serving `backend`, and the fault unless they do.
 fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Option<Diagnostic>) {
-    let text = agentbake_backends::artifact::requirements(backend);
-    let needed: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
+    let needed = agentbake_backends::artifact::requirements(backend);
     let wanted: Vec<_> = needed.iter().filter_map(|line| parse(line)).collect();
     let given: Vec<_> = lines.iter().filter_map(|line| Some((parse(&line.value)?, &line.span))).collect();
     let find = |name: &str| given.iter().find(|(given, _)| given.name.as_ref() == name);

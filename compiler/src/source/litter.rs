@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::{FileSystem, gitignore};
+use crate::paths;
 
+pub const BYTECODE: &str = "__pycache__";
 const NAMES: [&str; 20] = [
     ".DS_Store",
     ".Spotlight-V100",
@@ -24,7 +26,7 @@ const NAMES: [&str; 20] = [
     "Desktop.ini",
     "Thumbs.db",
     "__MACOSX",
-    "__pycache__",
+    BYTECODE,
     "desktop.ini",
 ];
 
@@ -32,7 +34,7 @@ const NAMES: [&str; 20] = [
 const DOCUMENTS: [&str; 10] = ["adoc", "gif", "html", "jpg", "md", "mdx", "pdf", "png", "rst", "svg"];
 
 /// A folder that holds this file is a virtual environment, whatever its name.
-pub const VIRTUAL_ENVIRONMENT_MARK: &str = "pyvenv.cfg";
+const VIRTUAL_ENVIRONMENT_MARK: &str = "pyvenv.cfg";
 /// Why such a folder is left out.
 pub const VIRTUAL_ENVIRONMENT: &str = "it is a virtual environment";
 
@@ -54,11 +56,50 @@ pub fn is_virtual_environment(fs: &dyn FileSystem, folder: &Path) -> bool {
     fs.exists(&folder.join(VIRTUAL_ENVIRONMENT_MARK))
 }
 
+/// The folder that the file at `path` marks as a virtual environment, for a source that only lists its files.
+pub fn environment_of(path: &str) -> Option<&str> {
+    path.strip_suffix(VIRTUAL_ENVIRONMENT_MARK)?.strip_suffix('/')
+}
+
+/// What `venv`, `virtualenv` and `uv` write with no record of it.
+pub fn is_scaffolding(path: &str) -> bool {
+    let (folder, name) = paths::split(path);
+    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    let is_usual = match folder {
+        "" => [VIRTUAL_ENVIRONMENT_MARK, ".gitignore", ".lock", "CACHEDIR.TAG", "lib64"].contains(&name),
+        "bin" | "Scripts" => ["activate", "activate_this", "deactivate", "pydoc", "python", "pythonw", "pip"]
+            .contains(&stem.trim_end_matches(|c: char| c.is_ascii_digit())),
+        _ => folder.ends_with("/site-packages") && (stem == "_virtualenv" || name.ends_with(".virtualenv")),
+    };
+    is_usual || is_remade(name, false)
+}
+
+/// `Some` if what lies at `location`, and at `path` in its tree, is litter, with its [`reason`].
+pub fn judge(
+    fs: &dyn FileSystem,
+    path: &str,
+    location: &Path,
+    is_folder: bool,
+) -> Option<Option<&'static str>> {
+    if is_litter(paths::split(path).1, is_folder) {
+        return Some(reason(path, is_folder));
+    }
+    (is_folder && is_virtual_environment(fs, location)).then_some(Some(VIRTUAL_ENVIRONMENT))
+}
+
+/// The outermost litter that the file at `path` is or lies in, if it has a [`reason`].
+pub fn outermost(path: &str) -> Option<(String, &'static str)> {
+    let steps = std::iter::once((path, false)).chain(paths::ancestors(path).map(|above| (above, true)));
+    let (top, is_folder) =
+        steps.filter(|(step, is_folder)| is_litter(paths::split(step).1, *is_folder)).last()?;
+    Some((top.to_owned(), reason(top, is_folder)?))
+}
+
 /// Whether a tool or the system makes this again by itself, so that nothing is lost with it.
 pub fn is_remade(name: &str, is_folder: bool) -> bool {
     let name = name.to_ascii_lowercase();
     if is_folder {
-        let caches = [".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__"];
+        let caches = [".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", BYTECODE];
         return caches.iter().chain(&[".nox", ".tox", "__macosx"]).any(|known| *known == name);
     }
     [".ds_store", "desktop.ini", "thumbs.db"].contains(&name.as_str())
@@ -67,8 +108,8 @@ pub fn is_remade(name: &str, is_folder: bool) -> bool {
 }
 
 /// Why the litter at `path` is left out, if its author may have meant it as a resource.
-pub fn reason(path: &str, is_folder: bool) -> Option<&'static str> {
-    match crate::paths::split(path) {
+pub(super) fn reason(path: &str, is_folder: bool) -> Option<&'static str> {
+    match paths::split(path) {
         (_, name) if is_env(name, is_folder) || name == ".envrc" => {
             Some("`.env` files may hold credentials; name a sample like `.env.example`")
         }

@@ -209,21 +209,17 @@ impl<'a, 'b> Walk<'a, 'b> {
         location: &Path,
         is_folder: bool,
     ) -> Option<Option<Cause>> {
-        let name = paths::split(path).1;
         if self.reader.excludes(self.folder, path) {
             Some(None)
-        } else if litter::is_litter(name, is_folder)
-            || (self.reader.is_first_release && litter::looks_like_env(name))
-        {
-            Some(litter::reason(path, is_folder).map(Cause::Litter))
-        } else if self.knows_stores()
-            && (stores::is_store(path, is_folder)
-                || [resolved, in_home].iter().flatten().any(|path| stores::is_in_store(path, is_folder)))
-        {
-            Some(Some(Cause::Store))
+        } else if let Some(reason) = litter::judge(self.reader.fs, path, location, is_folder) {
+            Some(reason.map(Cause::Litter))
+        } else if self.knows_stores() {
+            let is_store = stores::is_store(path, is_folder)
+                || [resolved, in_home].iter().flatten().any(|path| stores::is_in_store(path, is_folder));
+            is_store.then_some(Some(Cause::Store))
         } else {
-            (is_folder && litter::is_virtual_environment(self.reader.fs, location))
-                .then_some(Some(Cause::Litter(litter::VIRTUAL_ENVIRONMENT)))
+            litter::looks_like_env(paths::split(path).1)
+                .then(|| litter::reason(path, is_folder).map(Cause::Litter))
         }
     }
 

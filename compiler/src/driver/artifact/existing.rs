@@ -8,10 +8,9 @@ use std::time::SystemTime;
 use agentbake_backends::artifact::{BUILDING, SIGNATURE, files, manifest};
 use agentbake_ir::{Content, File};
 use rayon::prelude::*;
-use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
-use super::write::{BYTECODE, STAGING};
+use super::write::STAGING;
 use crate::source::{Disk, bytes, litter};
 use crate::{During, Result, paths, platform};
 
@@ -33,14 +32,6 @@ struct Found {
     /// `None` where the system has no run bit.
     executable: Option<bool>,
     touched: SystemTime,
-}
-
-/// What a manifest says of the build that wrote it.
-#[derive(Deserialize)]
-pub struct Builder {
-    pub generator: String,
-    pub name: Option<String>,
-    pub project: String,
 }
 
 pub struct Changes<'a> {
@@ -74,7 +65,7 @@ impl Existing {
         Ok(existing)
     }
 
-    pub fn builder(&self) -> Option<Builder> {
+    pub fn builder(&self) -> Option<manifest::Builder> {
         serde_json::from_slice(&self.bytes(manifest::PATH)).ok()
     }
 
@@ -214,7 +205,7 @@ fn list(root: &Path, start: &Path, depth: usize) -> std::io::Result<(Vec<Found>,
     let is_ours = |entry: &DirEntry| {
         let (name, is_top) = (entry.file_name().to_string_lossy(), entry.path().parent() == Some(root));
         !entry.file_type().is_dir()
-            || !(name == STAGING || name == BYTECODE || (is_top && litter::is_litter(&name, true)))
+            || !(name == STAGING || name == litter::BYTECODE || (is_top && litter::is_litter(&name, true)))
     };
     for entry in WalkDir::new(start).min_depth(1).max_depth(depth).into_iter().filter_entry(is_ours) {
         let entry = entry?;

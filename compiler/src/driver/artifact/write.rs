@@ -14,11 +14,10 @@ use agentbake_ir::{Content, File};
 use rayon::prelude::*;
 
 use super::existing::{Changes, Existing};
-use crate::source::{Disk, bytes};
+use crate::source::{Disk, bytes, litter};
 use crate::{During, Error, Result, paths, platform};
 
 pub const STAGING: &str = ".agentbake-staging";
-pub const BYTECODE: &str = "__pycache__";
 
 /// The coarsest clock of a file system: a file older than this cannot change and keep its time.
 const TICK: Duration = Duration::from_secs(2);
@@ -119,14 +118,16 @@ fn swap(out: &Path, staging: &Path, changes: &Changes<'_>) -> Result<()> {
     let modules = gone.iter().filter(|path| path.ends_with(".py"));
     for folder in BTreeSet::from_iter(modules.map(|path| out.join(paths::split(path).0))) {
         if folder.canonicalize().is_ok_and(|real| real == folder) {
-            _ = fs::remove_dir_all(folder.join(BYTECODE));
+            _ = fs::remove_dir_all(folder.join(litter::BYTECODE));
         }
     }
     let emptied: BTreeSet<&str> = gone.iter().flat_map(|path| paths::ancestors(path)).collect();
     for folder in emptied.into_iter().rev().filter(|folder| !folder.is_empty()).map(|folder| out.join(folder))
     {
         // Only a folder that is empty but for Python's cache goes; any other refuses, as it should.
-        if folder.read_dir().is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name() == BYTECODE))
+        if folder
+            .read_dir()
+            .is_ok_and(|entries| entries.flatten().all(|entry| entry.file_name() == litter::BYTECODE))
         {
             clear(&folder)?;
         }

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use agentbake_backends::artifact::connection::Connection;
 use agentbake_backends::artifact::manifest::{self, Manifest};
-use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Policy, Severity, Transport};
+use agentbake_ir::{Code, Contents, Diagnostic, Format, Plugin, PluginName, Policy, Severity, Transport};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -164,8 +164,7 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<(Metad
         (folder_of(&name), |it: Failure| Failure { message: format!("{what}: {}", it.message), ..it });
     let root = project.join(&folder);
     let (_, litter) = zip::stage(bytes, size, limits::ATTACHED, &root, &()).map_err(about)?;
-    let manifest =
-        identify(&root, &folder).map_err(Failure::of_faults)?.ok_or_else(|| about(empty_package()))?;
+    let manifest = identify(&root, &folder)?.ok_or_else(|| about(empty_package()))?;
     if manifest.format == Format::Folder {
         Err(invalid("has no `plugin.json` at the root of its ZIP"))
     } else if manifest.name.value.as_str() != name {
@@ -178,7 +177,8 @@ fn stage(plugin: Inline, project: &Path, earlier: &[Metadata]) -> Outcome<(Metad
 /// An attached server may be remote only, names nothing of the host, and cannot hold up a turn
 /// for longer than the loader's defaults.
 fn confine(plugin: &mut Plugin) -> Outcome<()> {
-    for server in &mut plugin.contents.servers {
+    let Contents { servers, skills: _, files: _, withheld: _ } = &mut plugin.contents;
+    for server in servers {
         let fault = if server.connection.transport() == Transport::Stdio {
             "is a stdio server, and an attached plugin may start no process"
         } else if server.connection.values().any(|value| value.value.as_literal().is_none()) {
@@ -196,12 +196,13 @@ fn confine(plugin: &mut Plugin) -> Outcome<()> {
 
 /// The artifact's sources are not at hand, so its manifest is held to the keys of the compiler's checks.
 fn refuse_clashes(baked: &Manifest, attached: &Manifest) -> Outcome<()> {
-    let both = [baked, attached];
-    refuse("a plugin named", both.map(|it| &it.plugins), |it| (&it.name, Some(plugin_key(&it.name))))?;
-    refuse("a skill named", both.map(|it| &it.skills), |it| (&it.name, Some(&it.name)))?;
-    let servers = both.map(|it| &it.servers);
-    refuse("tools with the prefix", servers, |it| (&it.prefix, Some(prefix_key(&it.prefix))))?;
-    refuse("the same connection as", servers, |server| {
+    let Manifest { plugins, skills, servers, env: _, skipped: _, header: _, policy: _ } = attached;
+    refuse("a plugin named", &baked.plugins, plugins, |it| (&it.name, Some(plugin_key(&it.name))))?;
+    refuse("a skill named", &baked.skills, skills, |it| (&it.name, Some(&it.name)))?;
+    refuse("tools with the prefix", &baked.servers, servers, |it| {
+        (&it.prefix, Some(prefix_key(&it.prefix)))
+    })?;
+    refuse("the same connection as", &baked.servers, servers, |server| {
         let Connection::Remote { url, headers } = &server.connection else { return (&server.id, None) };
         let headers = headers.iter().map(|(name, value)| (name, value.into()));
         (&server.id, Some(Identity::new(server.transport, url.into(), headers)))
@@ -211,7 +212,8 @@ fn refuse_clashes(baked: &Manifest, attached: &Manifest) -> Outcome<()> {
 /// `claim` gives an item's name, and what no other may have.
 fn refuse<'a, T, K: Eq + Hash>(
     what: &str,
-    [baked, attached]: [&'a Vec<T>; 2],
+    baked: &'a [T],
+    attached: &'a [T],
     claim: impl Fn(&'a T) -> (&'a String, Option<K>),
 ) -> Outcome<()> {
     let taken: HashSet<K> = baked.iter().filter_map(|item| claim(item).1).collect();

@@ -7,8 +7,7 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use super::{Kind, Outcome};
-use crate::source::litter::{self, is_remade};
-use crate::source::{Disk, stores};
+use crate::source::{Disk, litter, stores};
 use crate::{During, paths};
 
 /// The paths below `root`, such as a `.env` or a `.git`, without what a tool would simply make again.
@@ -24,7 +23,7 @@ pub fn belongings(root: &Path) -> Outcome<Vec<PathBuf>> {
         let is_disposable = if litter::is_virtual_environment(&Disk, entry.path()) {
             is_folder && is_only_environment(entry.path())
         } else if litter::is_litter(&name, is_folder) {
-            is_remade(&name, is_folder)
+            litter::is_remade(&name, is_folder)
         } else if entry
             .path()
             .strip_prefix(root)
@@ -88,24 +87,9 @@ fn is_only_environment(folder: &Path) -> bool {
             let place = |file: &str| paths::join(paths::split(package).0, file.trim_matches('"'));
             recorded.extend(listed.filter_map(|file| paths::normalize(&place(file))));
         }
-        if !entry.file_type().is_dir() && !is_scaffolding(&path) {
+        if !entry.file_type().is_dir() && !litter::is_scaffolding(&path) {
             files.push(path);
         }
     }
     files.iter().all(|path| recorded.contains(path))
-}
-
-/// What `venv`, `virtualenv` and `uv` write with no record of it.
-fn is_scaffolding(path: &str) -> bool {
-    let (folder, name) = paths::split(path);
-    let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
-    let is_usual = match folder {
-        "" => {
-            [litter::VIRTUAL_ENVIRONMENT_MARK, ".gitignore", ".lock", "CACHEDIR.TAG", "lib64"].contains(&name)
-        }
-        "bin" | "Scripts" => ["activate", "activate_this", "deactivate", "pydoc", "python", "pythonw", "pip"]
-            .contains(&stem.trim_end_matches(|c: char| c.is_ascii_digit())),
-        _ => folder.ends_with("/site-packages") && (stem == "_virtualenv" || name.ends_with(".virtualenv")),
-    };
-    is_usual || is_remade(name, false)
 }

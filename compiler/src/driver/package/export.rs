@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use agentbake_ir::{Contents, File, Format, Setting, Skill, Skipped};
+use agentbake_ir::{Contents, File, Format, Server, Setting, Skill, Skipped};
 use serde_json::{Map, Value, json};
 
 use super::pack::{self, Archive, bytes};
@@ -13,8 +13,9 @@ use super::{Failure, Kind, Outcome, portable};
 use crate::driver::artifact;
 use crate::driver::edit::Editor;
 use crate::frontend::identify;
+use crate::layout::PLUGIN_FOLDERS;
 use crate::syntax::frontmatter;
-use crate::{During, Options, Overlay, compile, paths, secret};
+use crate::{Options, Overlay, compile, driver, paths, secret};
 
 const SCHEMAS: &str = "https://agent-plugins.org/schemas/1.0.0";
 const DESCRIPTION_CHARACTERS: usize = 1024;
@@ -29,7 +30,7 @@ struct Subject {
 
 /// Exports the plugin `name` as its author wrote it, or without a name the project's own.
 pub fn export(workspace: &Workspace, name: Option<&str>, out: Option<&Path>) -> Outcome<Archive> {
-    let temporary = tempfile::tempdir().during("create", &std::env::temp_dir())?;
+    let temporary = driver::temporary()?;
     let Subject { name: written, mut manifest, contents, skipped } = match name {
         Some(name) => plugin(workspace, name)?,
         None => own(&workspace.project)?,
@@ -40,9 +41,10 @@ pub fn export(workspace: &Workspace, name: Option<&str>, out: Option<&Path>) -> 
         left_out.push(format!("the name `{written}` is not valid for a package, so it is `{package}`"));
     }
 
-    let servers = servers(&contents, name.is_none().then_some(&workspace.project), &mut left_out);
-    let mut files = files(&contents, &Value::from(servers.clone()).to_string(), &mut left_out)?;
-    if name.is_none() && contents.skills.is_empty() && servers.is_empty() {
+    let Contents { skills, servers, files, withheld: _ } = &contents;
+    let servers = entries(servers, name.is_none().then_some(&workspace.project), &mut left_out);
+    let mut files = arranged(files, skills, &Value::from(servers.clone()).to_string(), &mut left_out)?;
+    if name.is_none() && skills.is_empty() && servers.is_empty() {
         let reasons: String = left_out.iter().map(|reason| format!("; {reason}")).collect();
         return Err(Kind::Invalid
             .because(format_args!("the project has no skill or portable server of its own{reasons}")));
@@ -67,7 +69,7 @@ pub fn export(workspace: &Workspace, name: Option<&str>, out: Option<&Path>) -> 
     };
     artifact::write_new(&overlay.root, &files)?;
     let (made, review) = Review::alone(&overlay)?;
-    if (made.contents.skills.len(), made.contents.servers.len()) != (contents.skills.len(), servers.len()) {
+    if (made.contents.skills.len(), made.contents.servers.len()) != (skills.len(), servers.len()) {
         let failure =
             Kind::Invalid.because("a skill or server cannot be written by the rules of Agent Plugins");
         return Err(Failure { diagnostics: review.diagnostics, ..failure });
@@ -77,7 +79,7 @@ pub fn export(workspace: &Workspace, name: Option<&str>, out: Option<&Path>) -> 
 
 fn own(project: &Path) -> Outcome<Subject> {
     let compilation = compile(project, &Options { ignore_pins: true, ..Options::default() })?;
-    let is_own = |path: &str| !path.starts_with("plugins/") && !path.starts_with("agent-plugins/");
+    let is_own = |path: &str| !PLUGIN_FOLDERS.contains(&path.split_once('/').unwrap_or_default().0);
     let mut faults = compilation.diagnostics;
     faults.retain(|fault| fault.labels.iter().all(|label| is_own(label.span.path())));
     Failure::among(&faults).map_err(|failure| Failure { kind: Kind::Invalid, ..failure })?;
@@ -108,8 +110,7 @@ fn plugin(workspace: &Workspace, name: &str) -> Outcome<Subject> {
     }
     let (plugin, review) = review.accepted()?;
 
-    let documents =
-        identify(&overlay.root, &overlay.folder).map_err(Failure::of_faults)?.map(|it| it.documents);
+    let documents = identify(&overlay.root, &overlay.folder)?.map(|it| it.documents);
     let written =
         documents.iter().flatten().next().map(|(_, document)| document.to_json()).unwrap_or_default();
     let mut manifest = written.as_object().cloned().unwrap_or_default();
@@ -143,15 +144,11 @@ fn package_name(name: &str) -> String {
     if name.is_empty() { "project".to_owned() } else { name.trim_end_matches(['-', '.']).to_owned() }
 }
 
-fn servers(
-    contents: &Contents,
-    project: Option<&std::path::PathBuf>,
-    left_out: &mut Vec<String>,
-) -> Map<String, Value> {
+fn entries(declared: &[Server], project: Option<&Path>, left_out: &mut Vec<String>) -> Map<String, Value> {
     let mut servers = Map::new();
-    for server in &contents.servers {
+    for server in declared {
         let name = &server.name.value;
-        let entry = portable::entry(server, project.map(AsRef::as_ref)).and_then(|(entry, notes)| {
+        let entry = portable::entry(server, project).and_then(|(entry, notes)| {
             match servers.iter().find(|(_, other)| **other == entry) {
                 Some((twin, _)) => Err(format!("would be the same as `{twin}`")),
                 None => Ok((entry, notes)),
@@ -169,14 +166,18 @@ fn servers(
 }
 
 /// The files by their paths in the package, where each skill lies in `skills/<name>`.
-fn files(contents: &Contents, servers: &str, left_out: &mut Vec<String>) -> Outcome<BTreeMap<String, File>> {
-    let skills: BTreeMap<&str, &Skill> =
-        contents.skills.iter().map(|skill| (skill.folder.as_str(), skill)).collect();
+fn arranged(
+    given: &[File],
+    skills: &[Skill],
+    servers: &str,
+    left_out: &mut Vec<String>,
+) -> Outcome<BTreeMap<String, File>> {
+    let skills: BTreeMap<&str, &Skill> = skills.iter().map(|skill| (skill.folder.as_str(), skill)).collect();
     let (mut files, mut moved) = (BTreeMap::new(), Vec::new());
     let is_manifest = |path: &str| {
         path == "plugin.json" || (path.starts_with('.') && paths::split(path).0.ends_with("-plugin"))
     };
-    for file in contents.files.iter().filter(|file| !is_manifest(&file.path)) {
+    for file in given.iter().filter(|file| !is_manifest(&file.path)) {
         let skill = paths::ancestors(&file.path).find_map(|folder| skills.get(folder));
         let is_skill_file = paths::split(&file.path).1 == "SKILL.md";
         // A server still finds its files where they were, and no skill appears that was not wired.

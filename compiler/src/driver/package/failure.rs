@@ -76,13 +76,6 @@ impl Failure {
         Err(Self { kind, message, diagnostics: diagnostics.to_vec(), changes: Vec::new() })
     }
 
-    /// For faults that come straight from the frontend, and are not yet in order.
-    pub(super) fn of_faults(diagnostics: Vec<Diagnostic>) -> Self {
-        let findings = crate::findings::Findings { diagnostics, ..Default::default() };
-        let (diagnostics, _) = findings.finish(&crate::config::Config::default(), true);
-        Self::among(&diagnostics).err().unwrap_or_else(|| Kind::Invalid.because("the package cannot be read"))
-    }
-
     /// A parser's own words may quote a whole value.
     pub(super) fn of_json(what: &str, error: &serde_json::Error) -> Self {
         let cause = secret::code(&error.to_string()).into_owned();
@@ -93,5 +86,14 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Kind::Other.because(error)
+    }
+}
+
+/// For faults that come straight from a stage, and are not yet in order.
+impl From<Vec<Diagnostic>> for Failure {
+    fn from(diagnostics: Vec<Diagnostic>) -> Self {
+        let findings = crate::findings::Findings { diagnostics, ..Default::default() };
+        let (diagnostics, _) = findings.finish(&crate::config::Config::default(), true);
+        Self::among(&diagnostics).err().unwrap_or_else(|| Kind::Invalid.because("the package cannot be read"))
     }
 }

@@ -213,7 +213,7 @@ impl Workspace {
     pub fn set_enabled(&self, plugin: &Installed, enabled: bool) -> Outcome<bool> {
         let (root, folder) = (self.project.join(&plugin.folder), plugin.folder.clone());
         if enabled && !plugin.enabled && root.exists() {
-            if self.config()?.exclude.iter().any(|path| paths::is_within(&folder, &path.value)) {
+            if self.config()?.excludes(&folder) {
                 return Err(Kind::Conflict.because(format_args!(
                     "`exclude` in agentbake.toml lists `{folder}`; take it out there"
                 )));
@@ -247,7 +247,7 @@ impl Workspace {
         let root = scratch.incoming();
         let staged = origin.stage(&root, &self.project, progress)?;
         let shown = expected.unwrap_or(&staged.folder_name);
-        let manifest = identify(&root, shown).map_err(Failure::of_faults)?.ok_or_else(empty_package)?;
+        let manifest = identify(&root, shown)?.ok_or_else(empty_package)?;
         let name = manifest.name.value.to_string();
         if shown.is_empty() && manifest.name.span.text().is_empty() {
             return Err(Kind::Invalid.because("the package has no `plugin.json` to name it"));

@@ -34,7 +34,7 @@ impl Workspace {
     pub(super) fn config(&self) -> Outcome<Config> {
         let mut findings = Findings::default();
         Config::read(&Folder::open(&Disk, &self.project)?, &mut findings)
-            .ok_or_else(|| Failure { kind: Kind::Other, ..Failure::of_faults(findings.diagnostics) })
+            .ok_or_else(|| Failure { kind: Kind::Other, ..Failure::from(findings.diagnostics) })
     }
 
     /// Every plugin that has a folder or an entry in the lock, by name.
@@ -76,10 +76,8 @@ impl Workspace {
         match meant.len() {
             1 => Ok(meant.remove(0)),
             0 => {
-                let hint = suggest::nearest(name, others.iter().map(|plugin| plugin.name.as_str()))
-                    .map_or("see `agentbake plugins list`".to_owned(), |near| {
-                        format!("did you mean `{near}`?")
-                    });
+                let hint =
+                    suggest::or(name, others.iter().map(|it| &*it.name), "see `agentbake plugins list`");
                 Err(Kind::NotFound.because(format_args!("there is no plugin `{name}`; {hint}")))
             }
             _ => Err(Kind::Conflict.because(format_args!(
@@ -105,7 +103,7 @@ impl Workspace {
     /// The files of a plugin, sorted by path.
     pub fn files(&self, name: &str) -> Outcome<Vec<File>> {
         let (plugin, root) = self.find_present(name)?;
-        Ok(Contents::read(&Disk, &root, &plugin.folder).map_err(Failure::of_faults)?.files)
+        Ok(Contents::read(&Disk, &root, &plugin.folder)?.files)
     }
 
     /// Refuses to write a package with `digest` over a ZIP that `sync` restores another one from.

@@ -75,7 +75,7 @@ impl<T: Sync> Listing<T> {
                 return Err(over("the package", &format!("{} of `.gitignore` files", limits::size(most))));
             }
         } else if litter::is_in_litter(&path, false) {
-            self.leave_out(&path, false);
+            self.leave_out(&path);
             return Ok(());
         }
         if size > self.limits.file_bytes {
@@ -92,13 +92,9 @@ impl<T: Sync> Listing<T> {
         Ok(())
     }
 
-    /// Notes the litter that `path` is, or lies in.
-    pub fn leave_out(&mut self, path: &str, is_folder: bool) {
-        let steps = std::iter::once((path, is_folder)).chain(paths::ancestors(path).map(|it| (it, true)));
-        let top =
-            steps.filter(|(step, is_folder)| litter::is_litter(paths::split(step).1, *is_folder)).last();
-        self.litter
-            .extend(top.and_then(|(top, is_folder)| Some((top.to_owned(), litter::reason(top, is_folder)?))));
+    /// Notes the litter that the file at `path` is, or lies in.
+    pub fn leave_out(&mut self, path: &str) {
+        self.litter.extend(litter::outermost(path));
     }
 
     /// Judges a folder that the source lists. Only folders with a file in them are made.
@@ -142,11 +138,8 @@ impl<T: Sync> Listing<T> {
         progress: &dyn Progress,
         fill: impl Fn(&Member<T>, &mut File) -> Outcome<()> + Sync,
     ) -> Outcome<Litter> {
-        let marks = self.members.iter().map(|member| paths::split(&member.path));
-        let environments: BTreeSet<String> = marks
-            .filter(|(folder, name)| *name == litter::VIRTUAL_ENVIRONMENT_MARK && !folder.is_empty())
-            .map(|(folder, _)| folder.to_owned())
-            .collect();
+        let marked = self.members.iter().filter_map(|member| litter::environment_of(&member.path));
+        let environments: BTreeSet<String> = marked.map(str::to_owned).collect();
         let is_outside = |path: &str| !paths::ancestors(path).any(|above| environments.contains(above));
         self.members.retain(|member| is_outside(&member.path));
         self.litter.extend(environments.iter().map(|path| (path.clone(), litter::VIRTUAL_ENVIRONMENT)));

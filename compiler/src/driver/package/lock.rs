@@ -25,7 +25,7 @@ impl Lock {
     pub fn read(project: &Path) -> Outcome<Self> {
         Self::parse(&Folder::open(&Disk, project)?).map_err(|fault| match (fault.code, &fault.help) {
             (Code::InvalidLock, Some(help)) => Kind::Other.because(format_args!("{}; {help}", fault.message)),
-            _ => Failure { kind: Kind::Other, ..Failure::of_faults(vec![fault]) },
+            _ => Failure { kind: Kind::Other, ..Failure::from(vec![fault]) },
         })
     }
 

@@ -18,7 +18,7 @@ use super::{Failure, Kind, Outcome};
 use crate::driver::artifact::resolve;
 use crate::driver::output;
 use crate::source::{Disk, GITIGNORE};
-use crate::{During, Overlay, SOURCE_FOLDERS, config, limits, paths, platform, secret};
+use crate::{During, Overlay, SOURCE_FOLDERS, config, driver, limits, paths, platform, secret};
 
 /// A ZIP that was written.
 pub struct Archive {
@@ -35,7 +35,7 @@ pub struct Archive {
 /// Packs an installed Agent Plugins package as it is, into `out` or else `<name>.zip`.
 pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Archive> {
     let (installed, root) = workspace.find_present(name)?;
-    let contents = Contents::read(&Disk, &root, &installed.folder).map_err(Failure::of_faults)?;
+    let contents = Contents::read(&Disk, &root, &installed.folder)?;
     let is_as_installed = workspace.state(&installed) == State::Locked;
     let bare = bare_project(workspace, &installed.folder)?;
     let overlay = Overlay { root, folder: installed.folder, enable: None };
@@ -45,6 +45,8 @@ pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Ar
             "`{name}` is no Agent Plugins package; `agentbake plugins export {name}` makes one of it"
         )));
     }
+    // Whatever a package offers is packed as the files that declare it.
+    let agentbake_ir::Contents { files: baked, withheld, skills: _, servers: _ } = &plugin.contents;
     // What was installed is its author's and public. A credential in anything else may be the user's.
     if !is_as_installed {
         let secrets = review
@@ -54,7 +56,7 @@ pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Ar
         secrets.for_each(|fault| fault.severity = Severity::Error);
         Failure::among(&review.diagnostics)?;
         // No lint has read these: they declare servers, or belong to a skill that was skipped.
-        for file in &plugin.contents.withheld {
+        for file in withheld {
             let bytes = bytes(file)?;
             let text = String::from_utf8_lossy(&bytes);
             if secret::in_file(&text).next().is_some()
@@ -68,13 +70,7 @@ pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Ar
         }
     }
     // The compiler has left out what is private, but it also gives run bits.
-    let public: HashSet<&str> = plugin
-        .contents
-        .files
-        .iter()
-        .chain(&plugin.contents.withheld)
-        .map(|file| file.path.as_str())
-        .collect();
+    let public: HashSet<&str> = baked.iter().chain(withheld).map(|file| file.path.as_str()).collect();
     let mut files = contents.files;
     files.retain(|file| public.contains(file.path.as_str()));
     let is_absent = |path: &str| !public.contains(path[overlay.folder.len()..].trim_start_matches('/'));
@@ -86,7 +82,7 @@ pub fn pack(workspace: &Workspace, name: &str, out: Option<&Path>) -> Outcome<Ar
 
 /// An empty project that knows only what this one says about the private files in `folder`.
 pub(super) fn bare_project(workspace: &Workspace, folder: &str) -> Outcome<tempfile::TempDir> {
-    let bare = tempfile::tempdir().during("create", &std::env::temp_dir())?;
+    let bare = driver::temporary()?;
     for above in paths::ancestors(folder) {
         let (from, to) = (workspace.project.join(above).join(GITIGNORE), bare.path().join(above));
         if from.is_file() {

@@ -10,7 +10,7 @@ use super::lock::Source;
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Origin, Outcome};
-use crate::{During, Overlay};
+use crate::{Overlay, driver};
 
 impl Workspace {
     /// The changes from `old` to the package at `new` that the user should see before taking them.
@@ -23,7 +23,7 @@ impl Workspace {
     ) -> Outcome<Vec<Change>> {
         // A disabled plugin is compared too, or enabling it would widen its reach unseen.
         let at = |root| Overlay { root, folder: new.folder.clone(), enable: Some(old.name.clone()) };
-        let temporary = tempfile::tempdir().during("create", &std::env::temp_dir())?;
+        let temporary = driver::temporary()?;
         let locked = temporary.path().join("locked");
         let is_fetched = self.state(old) != State::Locked
             && self.locked_origin(old).is_some_and(|it| it.stage(&locked, &self.project, progress).is_ok());

@@ -8,7 +8,7 @@ use super::installed::Contents;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
 use crate::source::Disk;
-use crate::{Compilation, Options, Overlay, compile, paths};
+use crate::{Compilation, Options, Overlay, compile, driver, paths};
 
 /// What the compiler makes of one package.
 pub struct Review {
@@ -63,9 +63,7 @@ impl Review {
     }
 
     pub(super) fn unconfigured(overlay: &Overlay) -> Outcome<Self> {
-        let empty = tempfile::tempdir()
-            .map_err(|error| Kind::Other.because(format_args!("no temporary folder: {error}")))?;
-        Self::of(empty.path(), overlay)
+        Self::of(driver::temporary()?.path(), overlay)
     }
 
     pub(super) fn accepted(mut self) -> Outcome<(Plugin, Self)> {
@@ -95,9 +93,7 @@ impl Workspace {
         if skipped.iter().any(|it| it.code == Code::NotBaked)
             || self.config()?.exclude.iter().any(|path| paths::is_within(&path.value, &overlay.folder))
         {
-            return Ok(Contents::read(&Disk, &overlay.root, &overlay.folder)
-                .map_err(Failure::of_faults)?
-                .digest);
+            return Ok(Contents::read(&Disk, &overlay.root, &overlay.folder)?.digest);
         }
         Ok(plugin.digest.clone())
     }

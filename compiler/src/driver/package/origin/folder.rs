@@ -60,16 +60,14 @@ pub fn stage(source: &Path, project: &Path, root: &Path, progress: &dyn Progress
 
 /// `Some` if `entry`, at `path` in the source, is not copied, with the reason if that is worth telling.
 fn passes_over(entry: &walkdir::DirEntry, path: &str, project: &Path) -> Option<Option<&'static str>> {
-    let (name, kind) = (paths::split(path).1, entry.file_type());
-    if litter::is_litter(name, kind.is_dir()) && !(kind.is_file() && name == GITIGNORE) {
-        Some(litter::reason(path, kind.is_dir()))
-    } else if !kind.is_dir() {
-        // A link that would not be installed is no reason to refuse the package.
-        (!kind.is_file() && stores::is_in_store(path, false)).then_some(Some(stores::REASON))
-    } else if entry.path() == project {
-        // A plugin's repository may hold the project that tries it out.
-        Some(None)
-    } else {
-        litter::is_virtual_environment(&Disk, entry.path()).then_some(Some(litter::VIRTUAL_ENVIRONMENT))
+    let kind = entry.file_type();
+    // A plugin's repository may hold the project that tries it out.
+    if entry.path() == project {
+        return Some(None);
     }
+    let is_kept = kind.is_file() && paths::split(path).1 == GITIGNORE;
+    // A link that would not be installed is no reason to refuse the package.
+    let is_store = !kind.is_dir() && !kind.is_file() && stores::is_in_store(path, false);
+    let judged = litter::judge(&Disk, path, entry.path(), kind.is_dir()).filter(|_| !is_kept);
+    judged.or(is_store.then_some(Some(stores::REASON)))
 }

@@ -164,7 +164,7 @@ impl Git<'_> {
                 ["120000", ..] => return Err(not_regular(path, "a link")),
                 // Git ignores no file of a commit: its author has published a `dist/` that is there.
                 _ if path.rsplit(|byte| *byte == b'/').next() == Some(GITIGNORE.as_bytes()) => {
-                    listing.leave_out(&String::from_utf8_lossy(path), false)
+                    listing.leave_out(&String::from_utf8_lossy(path))
                 }
                 [mode, "blob", id, size] => {
                     listing.add(path, size.parse().unwrap_or(u64::MAX), mode == "100755", id.to_owned())?

@@ -35,7 +35,7 @@ pub fn sift(
     config: &Config,
     locked: Option<&str>,
 ) -> Outcome<Sifted> {
-    let failed = |fault| Failure::of_faults(vec![fault]);
+    let failed = |fault| Failure::from(vec![fault]);
     let source = home.map_or(folder, |(_, path)| path);
     let open = |reader| Tree::of_package(reader, root, source).map_err(failed);
     let (reader, first_reader) = (Reader::new(&Disk), Reader::of_first_release(&Disk));
