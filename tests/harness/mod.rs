@@ -134,9 +134,10 @@ impl Project {
 
     /// Runs a shell line in the project, for what git cannot hold: links, FIFOs, huge files.
     pub fn shell(&self, line: &str) -> &Self {
-        let status =
-            Command::new("sh").args(["-ec", line]).env("AGENTBAKE", BINARY).current_dir(&self.root).status();
-        assert!(status.unwrap().success(), "{line}");
+        let mut shell = Command::new("sh");
+        let done =
+            shell.args(["-ec", line]).env("AGENTBAKE", BINARY).current_dir(&self.root).output().unwrap();
+        assert!(done.status.success(), "{line}\n{}", String::from_utf8_lossy(&done.stderr));
         self
     }
 
