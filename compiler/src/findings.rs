@@ -18,6 +18,11 @@ impl Findings {
         self.skipped.push(Skipped { path: path.into(), code, reason: reason.into() });
     }
 
+    /// Lists something that another client would use, and we do not.
+    pub fn not_wired(&mut self, path: impl Into<String>, reason: impl Into<String>) {
+        self.skip(path, Code::NotWired, reason);
+    }
+
     /// Turns `faults` into warnings that `what` ("server `db`") is skipped.
     pub fn skip_for(&mut self, path: &str, what: &str, faults: Vec<Diagnostic>) {
         if let Some(first) = faults.first() {

@@ -85,7 +85,7 @@ pub fn run_in(
     if let Some(settings) =
         options.overlay.as_ref().and_then(|it| config.plugins.get_mut(it.enable.as_ref()?))
     {
-        settings.enabled = true;
+        settings.value.disabled = false;
     }
 
     let mut resolved = Resolved::default();

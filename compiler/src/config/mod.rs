@@ -1,7 +1,5 @@
 //! `agentbake.toml`.
 
-pub mod schema;
-
 use std::collections::BTreeMap;
 
 use agentbake_ir::{Backend, Code, Level, Pairs, PluginName, Policy, SkillName, Span, Spanned, Template};
@@ -45,36 +43,34 @@ pub struct Config {
     pub bake_ignored: Vec<Spanned<String>>,
     pub include_skills: bool,
     pub tool_budget: u32,
-    pub plugins: BTreeMap<String, PluginConfig>,
+    /// The span of each table is its key.
+    pub plugins: BTreeMap<String, Spanned<PluginConfig>>,
     /// By server id.
-    pub servers: BTreeMap<String, ServerConfig>,
-    pub skills: BTreeMap<String, SkillConfig>,
+    pub servers: BTreeMap<String, Spanned<ServerConfig>>,
+    pub skills: BTreeMap<String, Spanned<SkillConfig>>,
     pub lints: BTreeMap<Code, Level>,
 }
 
 /// Its lists of skills and servers are sorted by name.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct PluginConfig {
-    pub key: Span,
-    pub enabled: bool,
+    pub disabled: bool,
     pub exclude_skills: Vec<Spanned<String>>,
     pub exclude_servers: Vec<Spanned<String>>,
     pub rename_skills: Vec<(Spanned<String>, Spanned<SkillName>)>,
     pub allow_env: Vec<Spanned<String>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct ServerConfig {
-    pub key: Span,
     pub policy: Policy,
     pub url: Option<Spanned<Template>>,
     pub headers: Pairs,
     pub env: Pairs,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct SkillConfig {
-    pub key: Span,
     pub scripts: bool,
 }
 
@@ -118,7 +114,7 @@ impl Config {
     }
 
     pub(crate) fn enables(&self, plugin: &str) -> bool {
-        self.plugins.get(plugin).is_none_or(|settings| settings.enabled)
+        self.plugins.get(plugin).is_none_or(|settings| !settings.value.disabled)
     }
 
     pub(crate) fn named_ignored(&self) -> Vec<&str> {
@@ -139,7 +135,7 @@ impl Config {
             "name" => {
                 self.name = fields.text(name, node).map(|name| name.value);
                 if self.name.as_ref().is_some_and(|name| PluginName::new(name).is_none()) {
-                    fields.fault(&node.span, "`name` cannot serve as a folder's name", "", PluginName::RULE);
+                    fields.refuse(&node.span, "`name` cannot serve as a folder's name", PluginName::RULE);
                 }
                 fields
                     .faults
@@ -150,12 +146,7 @@ impl Config {
             "exclude" => self.exclude = project_paths(name, node, fields),
             BAKE_IGNORED => self.bake_ignored = project_paths(name, node, fields),
             "include-skills" => self.include_skills = fields.flag(name, node).unwrap_or(true),
-            "tool-budget" => match node.value {
-                Value::Number(count) if count >= 0.0 && count.fract() == 0.0 => {
-                    self.tool_budget = count as u32
-                }
-                _ => _ = fields.mismatch::<()>(name, node, "a whole number"),
-            },
+            "tool-budget" => self.tool_budget = fields.count(name, node, 0).unwrap_or(self.tool_budget),
             "plugins" => self.plugins = tables(name, node, fields, plugin),
             "servers" => self.servers = tables(name, node, fields, server),
             "skills" => self.skills = tables(name, node, fields, skill),
@@ -172,11 +163,11 @@ fn tables<T>(
     name: &str,
     node: &Node,
     fields: &mut Fields,
-    read: fn(Span, &[Member], &mut Fields) -> T,
-) -> BTreeMap<String, T> {
+    read: fn(&[Member], &mut Fields) -> T,
+) -> BTreeMap<String, Spanned<T>> {
     let table = |(key, node): &Member| {
         let members = fields.table(&format!("{name}.{}", key.value), node);
-        (key.value.clone(), read(key.span.clone(), members, fields))
+        (key.value.clone(), key.span.with(read(members, fields)))
     };
     match &node.value {
         Value::Table(members) => members.iter().map(table).collect(),
@@ -208,14 +199,14 @@ fn unknown_in_table((key, node): &Member, known: &[&str], fields: &mut Fields) {
 
 fn backends(node: &Node, fields: &mut Fields) -> Vec<Backend> {
     if matches!(&node.value, Value::List(items) if items.is_empty()) {
-        fields.fault(&node.span, "`backends` is empty", "", "list `adk`, `langgraph` or both");
+        fields.refuse(&node.span, "`backends` is empty", "list `adk`, `langgraph` or both");
     }
     let names = fields.texts("backends", node);
     let backend = |name: &Spanned<String>| {
         let backend = Backend::from_name(&name.value);
         if backend.is_none() {
             let help = suggest::help(&name.value, Backend::ALL.map(Backend::name));
-            fields.fault(&name.span, format!("unknown backend `{}`", name.value), "", help);
+            fields.refuse(&name.span, format!("unknown backend `{}`", name.value), help);
         }
         backend
     };
@@ -229,25 +220,18 @@ fn project_paths(key: &str, node: &Node, fields: &mut Fields) -> Vec<Spanned<Str
         let normal = paths::normalize(&path.value).filter(|path| !path.is_empty());
         if normal.is_none() {
             let message = format!("`{key}` takes paths inside the project");
-            fields.fault(&path.span, message, "", format!("write it like `{example}`"));
+            fields.refuse(&path.span, message, format!("write it like `{example}`"));
         }
         Some(path.span.with(normal?))
     };
     written.iter().filter_map(normalize).collect()
 }
 
-fn plugin(key: Span, members: &[Member], fields: &mut Fields) -> PluginConfig {
-    let mut config = PluginConfig {
-        key,
-        enabled: true,
-        exclude_skills: Vec::new(),
-        exclude_servers: Vec::new(),
-        rename_skills: Vec::new(),
-        allow_env: Vec::new(),
-    };
+fn plugin(members: &[Member], fields: &mut Fields) -> PluginConfig {
+    let mut config = PluginConfig::default();
     for member @ (key, node) in members {
         match key.value.as_str() {
-            name @ "enabled" => config.enabled = fields.flag(name, node).unwrap_or(true),
+            name @ "enabled" => config.disabled = fields.flag(name, node) == Some(false),
             name @ "exclude-skills" => config.exclude_skills = fields.texts(name, node),
             name @ "exclude-servers" => config.exclude_servers = fields.texts(name, node),
             name @ "allow-env" => config.allow_env = variables(name, node, fields),
@@ -280,15 +264,14 @@ fn renaming((old, new): &Member, fields: &mut Fields) -> Option<(Spanned<String>
         Ok(name) => Some((old.clone(), new.span.with(name))),
         Err(why) => {
             let help = "use lowercase letters, digits and single hyphens";
-            fields.fault(&new.span, format!("the new name {why}"), "", help);
+            fields.refuse(&new.span, format!("the new name {why}"), help);
             None
         }
     }
 }
 
-fn server(key: Span, members: &[Member], fields: &mut Fields) -> ServerConfig {
-    let mut config =
-        ServerConfig { key, policy: Policy::default(), url: None, headers: Pairs::new(), env: Pairs::new() };
+fn server(members: &[Member], fields: &mut Fields) -> ServerConfig {
+    let mut config = ServerConfig::default();
     for member @ (key, node) in members {
         match key.value.as_str() {
             "url" => config.url = values::template(fields, Dialect::Own, "url", node),
@@ -304,8 +287,8 @@ fn server(key: Span, members: &[Member], fields: &mut Fields) -> ServerConfig {
     config
 }
 
-fn skill(key: Span, members: &[Member], fields: &mut Fields) -> SkillConfig {
-    let mut config = SkillConfig { key, scripts: false };
+fn skill(members: &[Member], fields: &mut Fields) -> SkillConfig {
+    let mut config = SkillConfig::default();
     for member @ (key, node) in members {
         match key.value.as_str() {
             name @ "scripts" => config.scripts = fields.flag(name, node).unwrap_or(false),
@@ -320,26 +303,23 @@ fn lint((key, node): &Member, fields: &mut Fields) -> Option<(Code, Level)> {
     let word = fields.text(&key.value, node)?.value;
     let level = levels.iter().find(|(name, _)| *name == word).map(|(_, level)| *level);
     if level.is_none() {
-        fields.fault(
+        fields.refuse(
             &node.span,
             format!("unknown level `{word}`"),
-            "",
             suggest::help(&word, levels.map(|(name, _)| name)),
         );
     }
     let lints = Code::ALL.iter().filter(|code| code.is_lint()).map(|code| code.name());
     match Code::from_name(&key.value) {
         Some(code) if code.is_lint() => return Some((code, level?)),
-        Some(_) => fields.fault(
+        Some(_) => fields.refuse(
             &key.span,
             format!("`{}` is not a lint, and has no level", key.value),
-            "",
             "remove this line, and fix the fault itself",
         ),
-        None => fields.fault(
+        None => fields.refuse(
             &key.span,
             format!("unknown lint `{}`", key.value),
-            "",
             suggest::help(&key.value, lints),
         ),
     }

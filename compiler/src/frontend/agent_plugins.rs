@@ -205,13 +205,12 @@ fn explain(error: &ValidationError<'_>, document: &Node, fields: &mut Fields) {
             };
             fields.mismatch::<()>(&name, node, wanted);
         }
-        Kind::MinLength { .. } => fields.fault(&node.span, format!("`{name}` is empty"), "", "fill it in"),
-        _ if name == "cwd" => fields.fault(
+        Kind::MinLength { .. } => fields.refuse(&node.span, format!("`{name}` is empty"), "fill it in"),
+        _ if name == "cwd" => fields.refuse(
             &node.span,
             "`cwd` must lie in the plugin or its data",
-            "",
             "start it with `./`, `${PLUGIN_ROOT}` or `${PLUGIN_DATA}`",
         ),
-        _ => fields.fault(&node.span, "the plugin's name is not valid", "", NAME_RULE),
+        _ => fields.refuse(&node.span, "the plugin's name is not valid", NAME_RULE),
     }
 }

@@ -21,7 +21,7 @@ pub fn server_key(
         let Some(Spanned { value: name, span }) = fields.text(key, variable) else { return };
         if !placeholder::is_variable_name(&name) {
             let message = format!("`{key}` takes the name of a variable");
-            return fields.fault(&span, message, "", "write the name alone, like `API_TOKEN`");
+            return fields.refuse(&span, message, "write the name alone, like `API_TOKEN`");
         }
         let parts = [Part::Literal(before.to_owned()), Part::Variable { name: name.clone(), default: None }];
         pairs.insert(header.unwrap_or(&name).to_owned(), span.with(Template::from_iter(parts)));

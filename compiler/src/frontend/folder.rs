@@ -38,12 +38,11 @@ pub fn plugin_layout(scope: &Scope<'_>, findings: &mut Findings) -> Layout {
     let has_servers = layout.partial || !layout.servers.is_empty();
     let has_root_skill = tree.get(skill::FILE).is_some();
     if has_root_skill {
-        findings.skip(
-            tree.shown(skill::FILE),
-            Code::NotWired,
-            "a folder plugin's skills lie in its `skills/`",
-        );
+        findings.not_wired(tree.shown(skill::FILE), "a folder plugin's skills lie in its `skills/`");
     }
+    let mut report = |path: &str, predicate: &str, help: &str| {
+        findings.report(Diagnostic::about(Code::InvalidFolderPlugin, &tree.shown(path), predicate).help(help))
+    };
     let lack = match (has_servers, layout.skills.is_empty()) {
         (true, false) => None,
         (true, true) => {
@@ -69,30 +68,15 @@ pub fn plugin_layout(scope: &Scope<'_>, findings: &mut Findings) -> Layout {
             }
             None => help.to_owned(),
         };
-        findings.report(
-            Diagnostic::about(
-                Code::InvalidFolderPlugin,
-                &tree.folder,
-                format_args!("has no manifest, and {lack}"),
-            )
-            .help(help),
-        );
+        report("", &format!("has no manifest, and {lack}"), &help);
     }
     for name in RUNNABLE.into_iter().filter(|name| tree.holds(name)) {
-        let fault = Diagnostic::about(
-            Code::InvalidFolderPlugin,
-            &tree.shown(name),
-            "would never run: a folder plugin has only skills and servers",
-        );
-        findings.report(fault.help("move it into the agent's own code"));
+        let predicate = "would never run: a folder plugin has only skills and servers";
+        report(name, predicate, "move it into the agent's own code");
     }
     for name in ["mcp.json", ".mcp.json"].into_iter().filter(|name| tree.get(name).is_some()) {
-        let fault = Diagnostic::about(
-            Code::InvalidFolderPlugin,
-            &tree.shown(name),
-            "is read only in a plugin that has a manifest",
-        );
-        findings.report(fault.help("move it to mcp/servers.json, or add the plugin's `plugin.json`"));
+        let help = "move it to mcp/servers.json, or add the plugin's `plugin.json`";
+        report(name, "is read only in a plugin that has a manifest", help);
     }
     layout
 }
@@ -131,11 +115,7 @@ pub fn layout(scope: &Scope<'_>, skills: &str, findings: &mut Findings) -> Layou
         .iter()
         .filter(|folder| matches!(paths::split(folder), ("mcp", name) if !name.starts_with(['_', '.'])))
     {
-        findings.skip(
-            tree.shown(folder),
-            Code::NotWired,
-            "only the files directly in `mcp/` declare servers",
-        );
+        findings.not_wired(tree.shown(folder), "only the files directly in `mcp/` declare servers");
     }
     layout
 }
@@ -154,7 +134,7 @@ pub fn list_leftovers(scope: &Scope<'_>, layout: &mut Layout, findings: &mut Fin
         let bytes = bytes.as_deref().map(Vec::as_slice);
         if bytes.is_some_and(|bytes| reads_as_servers(&entry.path, &String::from_utf8_lossy(bytes))) {
             let reason = "`mcp/` declares servers only in a plugin without a manifest";
-            findings.skip(tree.shown(&entry.path), Code::NotWired, reason);
+            findings.not_wired(tree.shown(&entry.path), reason);
             layout.declarations.insert(entry.path.clone());
         } else {
             findings.diagnostics.extend(scope.lint(entry, None, bytes));
@@ -215,7 +195,7 @@ fn servers(scope: &Scope<'_>, entry: &Entry) -> Result<Option<Vec<DeclaredServer
         fields.table(name, &document).iter().filter(|(other, _)| !known.contains(&&*other.value))
     {
         let message = format!("`{}` cannot stand beside `{}`", other.value, key.value);
-        fields.fault(&other.span, message, "", "move it into one of the servers, or remove it");
+        fields.refuse(&other.span, message, "move it into one of the servers, or remove it");
     }
     let servers = fields.table(&key.value, block).iter().map(declaration).collect();
     fields.finish(Some(Some(servers)))

@@ -83,3 +83,18 @@ fn stray(folder: &str, entry: &str) -> Option<String> {
             .then(|| format!("give the plugin a folder of its own in `{folder}/`")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_in_the_name_of_the_settings_is_told_from_another_tools_file() {
+        for name in ["agentbake.yaml", ".agentbake.toml", "agent-bake.toml", "agentbake.toml.txt"] {
+            assert!(is_near_config(name), "{name}");
+        }
+        for name in ["agent.toml", "agentcore.yaml", "agentbake.lock"] {
+            assert!(!is_near_config(name), "{name}");
+        }
+    }
+}

@@ -142,17 +142,13 @@ pub fn document(tree: &Tree<'_>, path: &str, grammar: Grammar) -> Result<Option<
 /// Lists what the package holds that looks like a capability, but that its format does not wire.
 fn list_not_wired(tree: &Tree<'_>, layout: &Layout, findings: &mut Findings) {
     for (path, reason) in NOT_WIRED.iter().filter(|(path, _)| tree.holds(path)) {
-        findings.skip(tree.shown(path), Code::NotWired, *reason);
+        findings.not_wired(tree.shown(path), *reason);
     }
     for path in [".mcp.json", "mcp.json"]
         .into_iter()
         .filter(|path| tree.get(path).is_some() && !layout.declarations.contains(*path))
     {
-        findings.skip(
-            tree.shown(path),
-            Code::NotWired,
-            "this package's format reads its servers from another file",
-        );
+        findings.not_wired(tree.shown(path), "this package's format reads its servers from another file");
     }
     let wired: std::collections::BTreeSet<&str> = layout.skills.iter().map(String::as_str).collect();
     let is_wired =
@@ -162,9 +158,8 @@ fn list_not_wired(tree: &Tree<'_>, layout: &Layout, findings: &mut Findings) {
         .chain(tree.get(skill::FILE).map(|_| String::new()))
         .filter(|folder| !is_wired(folder))
     {
-        findings.skip(
+        findings.not_wired(
             tree.shown(&paths::join(&folder, skill::FILE)),
-            Code::NotWired,
             "this package's format or manifest looks for no skill here",
         );
     }

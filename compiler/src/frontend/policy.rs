@@ -36,12 +36,7 @@ pub(crate) fn set(policy: &mut Policy, (key, node): &Member, fields: &mut Fields
         name @ "read-timeout" => policy.read_timeout = fields.seconds(name, node),
         name @ "required" => policy.required = fields.flag(name, node),
         "scope" => policy.scope = scope(node, fields),
-        name @ "max-connections" => {
-            policy.max_connections = match node.value {
-                Value::Number(count) if count >= 1.0 && count.fract() == 0.0 => Some(count as u32),
-                _ => fields.mismatch(name, node, "a whole number above zero"),
-            }
-        }
+        name @ "max-connections" => policy.max_connections = fields.count(name, node, 1),
         _ => return false,
     }
     true

@@ -39,10 +39,9 @@ fn lower(
             ("type" | "transport", _) => {}
             (other, _) if other_keys.contains(&other) => {
                 let message = format!("`{other}` does not go with a `{}` server", transport.name());
-                fields.fault(
+                fields.refuse(
                     &key.span,
                     message,
-                    "",
                     "a server has either `command`, `args`, `env` and `cwd`, or `url` and `headers`",
                 );
             }
@@ -73,7 +72,7 @@ fn lower(
     }
     if node.get(own_keys[0]).is_none() {
         let message = format!("a `{}` server needs `{}`", transport.name(), own_keys[0]);
-        fields.fault(&node.span, message, "", format!("add `{}`", own_keys[0]));
+        fields.refuse(&node.span, message, format!("add `{}`", own_keys[0]));
     }
     target.map(|target| match transport {
         Transport::Stdio => {
@@ -127,7 +126,7 @@ fn lacks_target(name: &Spanned<String>, node: &Node, fields: &mut Fields) {
     });
     let (span, help) = slip
         .unwrap_or((&name.span, "add `command` for a local server, or `url` for a remote one".to_owned()));
-    fields.fault(span, format!("`{}` has neither `command` nor `url`", name.value), "", help);
+    fields.refuse(span, format!("`{}` has neither `command` nor `url`", name.value), help);
 }
 
 fn named_transport(written: &Node, fields: &mut Fields) -> Option<Transport> {
@@ -155,7 +154,7 @@ fn command(command: Spanned<Template>, dialect: Dialect<'_>, fields: &mut Fields
     let is_path = |text: &str| text.contains(['/', '\\']);
     let first_word = text.split(char::is_whitespace).next().unwrap_or_default();
     if text.trim().is_empty() {
-        fields.fault(&command.span, "`command` is empty", "", "name the program to run");
+        fields.refuse(&command.span, "`command` is empty", "name the program to run");
     } else if first_word != text && (!is_path(first_word) || text.contains(" -")) {
         fields.fault(
             &command.span,
@@ -167,10 +166,9 @@ fn command(command: Spanned<Template>, dialect: Dialect<'_>, fields: &mut Fields
         && (is_path(text) || text.contains("${"))
         && !text.starts_with("./")
     {
-        fields.fault(
+        fields.refuse(
             &command.span,
             "`command` must be a bare name, or a path in the plugin that starts with `./`",
-            "",
             "write `./bin/server` for a program that the plugin ships",
         );
     } else if is_path(text) {
@@ -184,10 +182,9 @@ fn rooted(key: &str, path: Spanned<Template>, fields: &mut Fields) -> Spanned<Te
     let is_absolute = |text: &str| text.starts_with(['/', '\\']) || text.get(1..2) == Some(":");
     let mut rooted = match path.value.parts().first() {
         Some(Part::Literal(text)) if text.starts_with('~') => {
-            fields.fault(
+            fields.refuse(
                 &path.span,
                 format!("nothing expands the `~` in `{key}`"),
-                "",
                 "write `${HOME}` in its place",
             );
             return path;

@@ -176,10 +176,10 @@ fn missing(front: &Frontmatter, key: &str, example: &str, fields: &mut Fields) {
     let near = front.entries.iter().find(|(name, _)| suggest::nearest(&name.value, [key]).is_some());
     match near.map(|(name, _)| name) {
         Some(name) if &*name.value == key => {
-            fields.fault(&name.span, format!("`{key}` is empty"), "", format!("write `{key}: {example}`"))
+            fields.refuse(&name.span, format!("`{key}` is empty"), format!("write `{key}: {example}`"))
         }
         Some(name) => {
-            fields.fault(&name.span, format!("`{key}` is missing"), "", format!("did you mean `{key}`?"));
+            fields.refuse(&name.span, format!("`{key}` is missing"), format!("did you mean `{key}`?"));
             if name.value.eq_ignore_ascii_case(key) {
                 fields.fix(&name.span, key);
             }
@@ -239,7 +239,7 @@ fn name(
             valid.as_ref().map_or("my-skill", SkillName::as_str)
         ),
     };
-    fields.fault(&span, message, "", help);
+    fields.refuse(&span, message, help);
     // Only another spelling of the folder's name: of two real names, either may be the one meant.
     if SkillName::nearest(&text).is_some_and(|near| near.as_str() == folder_name)
         && !span.text().contains('\n')

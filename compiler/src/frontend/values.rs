@@ -99,7 +99,7 @@ pub fn template(
         };
         let help = "write `${NAME}` or `${NAME:-default}`, and `$${` for a literal `${`";
         let expanded = expanded
-            .map_err(|why| fields.fault(&node.span, format!("`{key}` cannot be read: {why}"), "", help))
+            .map_err(|why| fields.refuse(&node.span, format!("`{key}` cannot be read: {why}"), help))
             .ok()?;
         template.extend(expanded.parts().iter().cloned());
     }
@@ -110,10 +110,9 @@ pub fn env(fields: &mut Fields, dialect: Dialect<'_>, node: &Node) -> Pairs {
     let mut pairs = Pairs::new();
     for (name, value) in fields.table("env", node) {
         if name.value.is_empty() || name.value.contains(['=', '\0']) {
-            fields.fault(
+            fields.refuse(
                 &name.span,
                 "this is not the name of a variable",
-                "",
                 "write the name as the key, and the value after it",
             );
         } else if ["PLUGIN_ROOT", "PLUGIN_DATA"].contains(&name.value.as_str()) {
@@ -148,10 +147,9 @@ pub fn headers(fields: &mut Fields, dialect: Dialect<'_>, node: &Node) -> Pairs 
         check_header_name(fields, name);
         let Some(value) = template(fields, dialect, "headers", value) else { continue };
         if http::HeaderValue::from_str(&value.value.unmasked()).is_err() {
-            fields.fault(
+            fields.refuse(
                 &value.span,
                 "a header's value holds a line break or a control character",
-                "",
                 "keep it to one line of text",
             );
         }
@@ -162,10 +160,9 @@ pub fn headers(fields: &mut Fields, dialect: Dialect<'_>, node: &Node) -> Pairs 
 
 pub fn check_header_name(fields: &mut Fields, name: &Spanned<String>) {
     if http::HeaderName::from_bytes(name.value.as_bytes()).is_err() {
-        fields.fault(
+        fields.refuse(
             &name.span,
             "this is not the name of an HTTP header",
-            "",
             "use letters, digits and `-`, without spaces or a colon",
         );
     }
@@ -216,7 +213,7 @@ pub fn check_url(fields: &mut Fields, url: &Spanned<Template>) {
         }
         Some(_) => return,
     };
-    fields.fault(&url.span, message, "", help);
+    fields.refuse(&url.span, message, help);
 }
 
 fn is_loopback(url: &Url) -> bool {

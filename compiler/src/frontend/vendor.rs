@@ -68,7 +68,7 @@ pub fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Manifest, Ve
     let name = written.as_ref().and_then(|name| Some(name.span.with(PluginName::new(&name.value)?)));
     match &written {
         Some(written) if name.is_none() => {
-            fields.fault(&written.span, "the plugin's name is not valid", "", PluginName::RULE)
+            fields.refuse(&written.span, "the plugin's name is not valid", PluginName::RULE)
         }
         None if fields.faults.is_empty() => {
             fields.fault(&first.span, "`name` is missing", "in this object", "add `\"name\"`")
@@ -98,11 +98,7 @@ pub fn layout(scope: &Scope<'_>, documents: &[(Format, Node)], findings: &mut Fi
         documents.iter().filter_map(|(_, manifest)| manifest.get("mcpServers")).flat_map(Node::one_or_many);
     for path in named.filter(|node| !is_bundle(node)).filter_map(|node| paths::normalize(node.as_str()?)) {
         if layout.declarations.insert(path.clone()) {
-            findings.skip(
-                scope.tree.shown(&path),
-                Code::NotWired,
-                "the servers come from the package's other format",
-            );
+            findings.not_wired(scope.tree.shown(&path), "the servers come from the package's other format");
         }
     }
     layout
@@ -116,17 +112,9 @@ fn other_keys(scope: &Scope<'_>, manifest: &Node, findings: &mut Findings) {
         if NOT_WIRED.contains(&name)
             && node.as_str().and_then(paths::normalize).is_none_or(|path| path != name)
         {
-            findings.skip(
-                key.span.path(),
-                Code::NotWired,
-                format!("`{name}` has no counterpart in ADK or LangGraph"),
-            );
+            findings.not_wired(key.span.path(), format!("`{name}` has no counterpart in ADK or LangGraph"));
         } else if name == "dependencies" && !node.one_or_many().is_empty() {
-            findings.skip(
-                key.span.path(),
-                Code::NotWired,
-                "the plugins in `dependencies` are not installed with it",
-            );
+            findings.not_wired(key.span.path(), "the plugins in `dependencies` are not installed with it");
         } else if let Some(meant) = suggest::nearest(name, ["skills", "mcpServers"])
             .filter(|meant| manifest.get(meant).is_none() && scope.owner().is_user)
         {
@@ -176,17 +164,15 @@ fn package_path(tree: &Tree<'_>, key: &str, node: &Node) -> Result<String, Vec<D
         .and_then(|path| paths::normalize(path.value.trim_start_matches("${CLAUDE_PLUGIN_ROOT}/")));
     match &path {
         Some(path) if tree.get(path).is_none() && !tree.has_folder(path) => {
-            fields.fault(
+            fields.refuse(
                 &node.span,
                 format!("`{key}` names `{path}`, which is not in the package"),
-                "",
                 "correct the path, or add what is missing",
             );
         }
-        None if written.is_some() => fields.fault(
+        None if written.is_some() => fields.refuse(
             &node.span,
             format!("`{key}` leads out of the package"),
-            "",
             "use a path that starts with `./`",
         ),
         _ => {}
@@ -238,9 +224,8 @@ fn servers(scope: &Scope<'_>, format: Format, manifest: &Node, layout: &mut Layo
     let (bundles, files): (Vec<_>, Vec<_>) =
         listed.iter().filter(|node| !node.is_table()).partition(|node| is_bundle(node));
     for bundle in bundles {
-        findings.skip(
+        findings.not_wired(
             bundle.span.path(),
-            Code::NotWired,
             "a server in an MCP bundle has to be unpacked, which a build does not do",
         );
     }
@@ -278,7 +263,7 @@ fn latest(blocks: Vec<Vec<Member>>, findings: &mut Findings) -> Vec<Member> {
             block.into_iter().partition(|(name, _)| taken.contains(&name.value));
         for (name, _) in replaced {
             let reason = format!("server `{}` is replaced by a later one with its name", name.value);
-            findings.skip(name.span.path(), Code::NotWired, reason);
+            findings.not_wired(name.span.path(), reason);
         }
         taken.extend(kept.iter().map(|(name, _)| name.value.clone()));
         servers.extend(kept);

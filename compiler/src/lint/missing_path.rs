@@ -85,3 +85,24 @@ fn script(local: &Local, root: Anchor) -> Option<(&Spanned<Template>, String)> {
     };
     Some((first, path.filter(|path| SCRIPTS.iter().any(|extension| path.ends_with(extension)))?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_one_plain_path_below_the_root_is_looked_for() {
+        let path = |tail: &str| {
+            let parts = [
+                Part::Literal("--config=".into()),
+                Part::Anchor(Anchor::PluginRoot),
+                Part::Literal(tail.into()),
+            ];
+            path_under(Anchor::PluginRoot, &Template::from_iter(parts))
+        };
+        assert_eq!(path("/conf/./app.toml").as_deref(), Some("conf/app.toml"));
+        for tail in ["/conf/*.toml", "/a:/b", "/run.sh --fast", "/../out", "-data"] {
+            assert_eq!(path(tail), None, "{tail}");
+        }
+    }
+}

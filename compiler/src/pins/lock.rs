@@ -81,7 +81,7 @@ impl Pin {
 fn required<'a>(node: &'a Node, key: &str, fields: &mut Fields) -> Option<&'a Node> {
     let found = node.get(key);
     if found.is_none() {
-        fields.fault(&node.span, format!("an entry of `{FILE}` lacks `{key}`"), "", REPAIR);
+        fields.refuse(&node.span, format!("an entry of `{FILE}` lacks `{key}`"), REPAIR);
     }
     found
 }

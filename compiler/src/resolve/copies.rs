@@ -109,3 +109,23 @@ fn rooted(text: &str) -> impl Iterator<Item = &str> {
         path.split(|c| !is_path(c)).next().unwrap_or_default()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_stands_for_every_path_that_it_could_start() {
+        assert_eq!(resolve("skills/pdf", "../shared/").as_deref(), Some("skills/shared/"));
+        assert_eq!(resolve("skills/pdf", "../notes.md.").as_deref(), Some("skills/notes.md"));
+        assert_eq!(resolve("skills/pdf", "../..").as_deref(), Some(""));
+        assert_eq!(resolve("skills/pdf", "../../../out"), None);
+    }
+
+    #[test]
+    fn references_are_found_in_prose_and_in_commands() {
+        let text = "Wait... see [it](../a/b.md), then run ${CLAUDE_PLUGIN_ROOT}/bin/go now.";
+        assert_eq!(Vec::from_iter(upward(text)), ["../a/b.md"]);
+        assert_eq!(Vec::from_iter(rooted(text)), ["bin/go"]);
+    }
+}

@@ -56,7 +56,7 @@ fn resolve(reading: Reading<'_>, config: &Config, keep_going: bool) -> (Resolved
     let plugin = package.name.as_deref();
     let contents = |is_package, findings: &mut Findings| {
         let Some(tree) = &tree else { return Contents::default() };
-        let settings = plugin.and_then(|name| config.plugins.get(name));
+        let settings = plugin.and_then(|name| Some(&config.plugins.get(name)?.value));
         Resolver { scope: Scope { tree, plugin, is_package }, config, settings }.contents(&package, findings)
     };
     let name = plugin.unwrap_or_default();
@@ -140,7 +140,7 @@ impl Resolver<'_> {
         if let Ok(index) = renamings.binary_search_by(|(old, _)| old.value.cmp(name)) {
             skill.name = renamings[index].1.clone();
         }
-        skill.scripts = self.config.skills.get(skill.name.value.as_str()).is_some_and(|it| it.scripts);
+        skill.scripts = self.config.skills.get(skill.name.value.as_str()).is_some_and(|it| it.value.scripts);
         Some(skill)
     }
 }

@@ -90,10 +90,10 @@ impl<'a> Names<'a> {
     }
 
     fn plugins(&mut self) {
-        for (plugin, settings) in &self.config.plugins {
+        for (plugin, Spanned { value: settings, span }) in &self.config.plugins {
             let packages = self.resolved.declared.named(Some(plugin));
             if packages.is_empty() {
-                self.absent_plugin(plugin, &settings.key);
+                self.absent_plugin(plugin, span);
                 continue;
             }
             let mut require = |kind: &str, names: Vec<&Spanned<String>>, known: BTreeSet<&str>| {
@@ -125,14 +125,14 @@ impl<'a> Names<'a> {
         let ids: BTreeSet<&str> = ids.iter().map(String::as_str).collect();
         for (id, settings) in self.config.servers.iter().filter(|(id, _)| !ids.contains(id.as_str())) {
             let (plugin, name) = id.split_once('/').unzip();
-            let (packages, guards) = (declared.named(plugin), settings.policy.guards());
+            let (packages, guards) = (declared.named(plugin), settings.value.policy.guards());
             // A package builds on without a file that it could not read, so a slip must not hide there.
             let is_slip =
                 |name| suggest::nearest(name, packages.iter().flat_map(Package::server_names)).is_some();
             match plugin {
-                _ if !declared.lacks_server(id) && !(guards && name.is_some_and(is_slip)) => {}
-                Some(plugin) if packages.is_empty() && !guards => self.absent_plugin(plugin, &settings.key),
-                _ => self.unknown(format!("there is no server `{id}`"), id, &settings.key, &ids),
+                _ if !(declared.lacks_server(id) || (guards && name.is_some_and(is_slip))) => {}
+                Some(plugin) if packages.is_empty() && !guards => self.absent_plugin(plugin, &settings.span),
+                _ => self.unknown(format!("there is no server `{id}`"), id, &settings.span, &ids),
             }
         }
     }
@@ -145,12 +145,12 @@ impl<'a> Names<'a> {
         }
         let mut known: BTreeSet<&str> = declared.0.iter().flat_map(Package::skill_names).collect();
         // A renamed skill goes by its new name alone.
-        let renamed = || config.plugins.values().flat_map(|settings| &settings.rename_skills);
+        let renamed = || config.plugins.values().flat_map(|settings| &settings.value.rename_skills);
         renamed().for_each(|(old, _)| _ = known.remove(old.value.as_str()));
         known.extend(renamed().map(|(_, new)| new.value.as_str()));
         known.extend(project.skills().map(|skill| skill.item.name.value.as_str()));
         for (name, settings) in config.skills.iter().filter(|(name, _)| !known.contains(name.as_str())) {
-            self.unknown(format!("there is no skill `{name}`"), name, &settings.key, &known);
+            self.unknown(format!("there is no skill `{name}`"), name, &settings.span, &known);
         }
     }
 }

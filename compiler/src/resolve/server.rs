@@ -56,14 +56,13 @@ fn wire(
 ) -> Result<Option<Server>, Vec<Diagnostic>> {
     let (scope, name) = (&resolver.scope, declared.name.clone());
     let id = Server::id(scope.plugin, &name.value);
-    let settings = resolver.config.servers.get(&id);
+    let (settings, key) = resolver.config.servers.get(&id).map(|it| (&it.value, &it.span)).unzip();
     let mut fields = Fields::new(Code::InvalidServer);
     fields.faults.clone_from(&declared.faults);
     if scope.plugin.is_none() && name.value.contains('/') {
-        fields.fault(
+        fields.refuse(
             &name.span,
             "the name of a project's own server cannot hold `/`",
-            "",
             "rename it: `plugin/name` is how a plugin's servers are known",
         );
     }
@@ -89,8 +88,7 @@ fn wire(
         .clone()
         .overridden_by(settings.map(|settings| settings.policy.clone()).unwrap_or_default());
     if policy.approval_message.is_some() && policy.approve.is_none() {
-        let written = declared.approval_message.as_ref();
-        let span = written.or(settings.map(|settings| &settings.key)).unwrap_or(&name.span);
+        let span = declared.approval_message.as_ref().or(key).unwrap_or(&name.span);
         findings.report(nobody_asked(&id, span));
     }
     if let (Some(span), None) = (&declared.disabled_tools, &policy.tools) {
@@ -132,7 +130,7 @@ fn wire(
             name.value,
             listed(&declared.not_wired, "and")
         );
-        findings.skip(name.span.path(), Code::NotWired, reason);
+        findings.not_wired(name.span.path(), reason);
     }
     if let Some(settings) = settings {
         findings.diagnostics.extend(add_overrides(&mut connection, settings, &id));

@@ -48,12 +48,6 @@ pub fn starts_binary(fs: &dyn FileSystem, path: &Path) -> bool {
     fs.open(path).and_then(|mut file| file.read(&mut start)).is_ok_and(|length| is_binary(&start[..length]))
 }
 
-/// Searches a file of any size without holding it.
-pub fn contains(fs: &dyn FileSystem, path: &Path, text: &str) -> bool {
-    let searcher = aho_corasick::AhoCorasick::new([text]).expect("one short pattern");
-    fs.open(path).is_ok_and(|file| matches!(searcher.stream_find_iter(file).next(), Some(Ok(_))))
-}
-
 /// The BLAKE3 hash of the first `size` bytes of a file. A large one is shared between threads,
 /// along the hash's own tree.
 pub fn hash(fs: &dyn FileSystem, path: &Path, size: u64) -> io::Result<Hash> {

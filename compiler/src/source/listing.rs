@@ -154,3 +154,35 @@ pub fn letter_case(found: &str, wanted: &str) -> Diagnostic {
     // A folder is not renamed by `--fix`: it may be a Python package that the agent imports.
     if Path::new(wanted).extension().is_some() { fault.fix(&Span::of_path(found), wanted) } else { fault }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listing(files: &[&str], folders: &[&str]) -> Listing {
+        let entry = |path: &&str| Entry {
+            path: (*path).to_owned(),
+            size: 0,
+            executable: false,
+            file: OnceLock::new(),
+        };
+        let folders = folders.iter().map(|path| (*path).to_owned()).collect();
+        Listing { entries: files.iter().map(entry).collect(), folders, ..Listing::default() }
+    }
+
+    #[test]
+    fn a_folder_holds_nothing_of_a_neighbour_whose_name_starts_alike() {
+        let listing =
+            listing(&["a-b/x", "a.md", "a/x", "a/y/z", "ab/x"], &["a", "a-b", "a/y", "ab", "empty"]);
+        assert_eq!(Vec::from_iter(listing.below("a").iter().map(|entry| &entry.path)), ["a/x", "a/y/z"]);
+        assert!(listing.holds("a.md") && listing.holds("a/y") && !listing.holds("empty"));
+    }
+
+    #[test]
+    fn letter_case_is_a_fault_when_the_right_name_is_absent_or_two_names_collide() {
+        let listing = listing(&["Notes.md", "notes.md", "skill.md"], &[]);
+        assert_eq!(listing.miscased("SKILL.md").unwrap().fix[0].text, "SKILL.md");
+        assert!(listing.miscased("notes.md").is_none());
+        assert_eq!(listing.case_collisions().len(), 1);
+    }
+}

@@ -6,29 +6,14 @@ use super::{FileSystem, gitignore};
 use crate::paths;
 
 pub const BYTECODE: &str = "__pycache__";
-const NAMES: [&str; 20] = [
-    ".DS_Store",
-    ".Spotlight-V100",
-    ".Trashes",
-    ".cache",
-    ".envrc",
-    // Deploy tools obey it, and would drop the baked files that it matches.
-    gitignore::FILE,
-    ".hg",
-    ".ipynb_checkpoints",
-    ".mypy_cache",
-    ".nox",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".svn",
-    ".tox",
-    ".venv",
-    "Desktop.ini",
-    "Thumbs.db",
-    "__MACOSX",
-    BYTECODE,
-    "desktop.ini",
-];
+/// The folders, files and endings of files that a tool or the system makes again by itself.
+const CACHES: [&str; 8] =
+    [".cache", ".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache", ".tox", "__MACOSX", BYTECODE];
+const SYSTEM_FILES: [&str; 4] = [".DS_Store", "Desktop.ini", "Thumbs.db", "desktop.ini"];
+const REMADE_ENDS: [&str; 2] = [".pyc", ":Zone.Identifier"];
+/// These may hold someone's work.
+const OTHERS: [&str; 7] =
+    [".Spotlight-V100", ".Trashes", ".envrc", ".hg", ".ipynb_checkpoints", ".svn", ".venv"];
 
 /// A file with one of these extensions is about an environment, and holds none.
 const DOCUMENTS: [&str; 10] = ["adoc", "gif", "html", "jpg", "md", "mdx", "pdf", "png", "rst", "svg"];
@@ -40,10 +25,12 @@ pub const VIRTUAL_ENVIRONMENT: &str = "it is a virtual environment";
 
 /// Whether a file or folder with this name is left out.
 pub fn is_litter(name: &str, is_folder: bool) -> bool {
-    NAMES.contains(&name)
+    [&CACHES[..], &SYSTEM_FILES, &OTHERS].iter().any(|names| names.contains(&name))
+        // Deploy tools obey it, and would drop the baked files that it matches.
+        || name == gitignore::FILE
         || name.eq_ignore_ascii_case(".git")
         || ["._", ".#"].iter().any(|start| name.starts_with(start))
-        || [".pyc", ".swp", ".swo", "~", ":Zone.Identifier"].iter().any(|end| name.ends_with(end))
+        || REMADE_ENDS.iter().chain(&[".swp", ".swo", "~"]).any(|end| name.ends_with(end))
         || is_env(name, is_folder)
 }
 
@@ -97,14 +84,12 @@ pub fn outermost(path: &str) -> Option<(String, &'static str)> {
 
 /// Whether a tool or the system makes this again by itself, so that nothing is lost with it.
 pub fn is_remade(name: &str, is_folder: bool) -> bool {
-    let name = name.to_ascii_lowercase();
-    if is_folder {
-        let caches = [".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", BYTECODE];
-        return caches.iter().chain(&[".nox", ".tox", "__macosx"]).any(|known| *known == name);
+    let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    let has_end = |end: &&str| name.to_ascii_lowercase().ends_with(&end.to_ascii_lowercase());
+    match is_folder {
+        true => is_among(&CACHES),
+        false => is_among(&SYSTEM_FILES) || name.starts_with("._") || REMADE_ENDS.iter().any(has_end),
     }
-    [".ds_store", "desktop.ini", "thumbs.db"].contains(&name.as_str())
-        || name.starts_with("._")
-        || [".pyc", ":zone.identifier"].iter().any(|end| name.ends_with(end))
 }
 
 /// Why the litter at `path` is left out, if its author may have meant it as a resource.
@@ -145,4 +130,35 @@ pub fn is_declaration(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["mcp.json", "mcp.jsonc", "mcp_config.json", "mcp-servers.json"].contains(&name.as_str())
         || name.ends_with(".mcp.json")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_outermost_litter_is_named_and_a_cache_needs_no_reason() {
+        assert_eq!(outermost("a/.venv/lib/.env").unwrap().0, "a/.venv");
+        assert!(is_in_litter("a/__pycache__/b", false) && outermost("a/__pycache__/b").is_none());
+        assert!(!is_in_litter("a/cache/notes.md", false));
+    }
+
+    #[test]
+    fn an_env_file_is_litter_and_a_sample_or_a_page_about_one_is_not() {
+        for name in [".env", ".env.local", "prod.env", ".ENV"] {
+            assert!(is_litter(name, false) && !is_remade(name, false), "{name}");
+        }
+        for name in [".env.example", ".env.md", "env.py", "environment"] {
+            assert!(!is_litter(name, false), "{name}");
+        }
+        assert!(!is_litter("prod.env", true));
+    }
+
+    #[test]
+    fn what_is_remade_is_litter_too() {
+        assert!(CACHES.iter().all(|name| is_litter(name, true) && is_remade(name, true)));
+        for name in ["Thumbs.db", "._notes", "a.pyc", "a.pdf:Zone.Identifier"] {
+            assert!(is_litter(name, false) && is_remade(name, false), "{name}");
+        }
+    }
 }

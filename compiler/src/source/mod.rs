@@ -153,9 +153,10 @@ impl Tree<'_> {
 
     /// Searches a file that is too large to hold. A binary one is passed over, unless `even_binary`.
     pub fn contains(&self, entry: &Entry, text: &str, even_binary: bool) -> bool {
-        let path = self.root.join(&entry.path);
-        (even_binary || !bytes::starts_binary(self.reader.fs, &path))
-            && bytes::contains(self.reader.fs, &path, text)
+        let (fs, path) = (self.reader.fs, self.root.join(&entry.path));
+        let searcher = aho_corasick::AhoCorasick::new([text]).expect("one short pattern");
+        let has_text = |file| matches!(searcher.stream_find_iter(file).next(), Some(Ok(_)));
+        (even_binary || !bytes::starts_binary(fs, &path)) && fs.open(&path).is_ok_and(has_text)
     }
 
     fn load(&self, entry: &Entry, hold: bool) -> Result<Option<Arc<Vec<u8>>>, Diagnostic> {

@@ -126,15 +126,8 @@ pub fn plugin_folders(reader: &Reader<'_>, project: &Path, parent: &str) -> (Vec
 
 impl<'a, 'b> Walk<'a, 'b> {
     fn new(reader: &'a Reader<'a>, root: &'b Path, folder: &'b str) -> Self {
-        Self {
-            reader,
-            root,
-            folder,
-            files: 0.into(),
-            folders: 0.into(),
-            bytes: 0.into(),
-            fans_out: false.into(),
-        }
+        let (files, folders, bytes, fans_out) = Default::default();
+        Self { reader, root, folder, files, folders, bytes, fans_out }
     }
 
     /// Lists `start` and what is below it. With `homes`, links must stay inside one of them.
@@ -158,13 +151,11 @@ impl<'a, 'b> Walk<'a, 'b> {
             let in_home = home.map(|home| {
                 paths::join(home, path.get(start.len()..).unwrap_or_default().trim_start_matches('/'))
             });
-            let is_link = is_link && portable.is_some();
-
             let mut passed_over = None;
             if !is_start {
                 passed_over = self.passes_over(&path, [resolved, in_home], location, is_folder);
             }
-            let homes = homes.filter(|_| is_link && !is_start && passed_over.is_none());
+            let homes = homes.filter(|_| is_link && portable.is_some() && !is_start && passed_over.is_none());
             let target = homes.map(|homes| self.follow(&path, location, is_folder, homes)).transpose();
             if matches!(&target, Ok(Some(target)) if self.knows_stores() && stores::is_in_store(target, is_folder))
             {

@@ -21,6 +21,11 @@ impl Fields {
         self.faults.push(Diagnostic::new(self.code, message).label(span, label).help(help));
     }
 
+    /// A fault whose place needs no words of its own.
+    pub fn refuse(&mut self, span: &Span, message: impl Into<String>, help: impl Into<String>) {
+        self.fault(span, message, "", help);
+    }
+
     /// Gives the latest fault its repair.
     pub fn fix(&mut self, span: &Span, text: impl Into<String>) {
         let fault = self.faults.pop().map(|fault| fault.fix(span, text));
@@ -55,6 +60,17 @@ impl Fields {
         node.as_str()
             .map(|text| node.span.with(text.to_owned()))
             .or_else(|| self.mismatch(key, node, "a string"))
+    }
+
+    pub fn count(&mut self, key: &str, node: &Node, least: u32) -> Option<u32> {
+        match node.value {
+            Value::Number(count) if count >= f64::from(least) && count.fract() == 0.0 => Some(count as u32),
+            _ => self.mismatch(
+                key,
+                node,
+                if least == 0 { "a whole number" } else { "a whole number above zero" },
+            ),
+        }
     }
 
     pub fn flag(&mut self, key: &str, node: &Node) -> Option<bool> {

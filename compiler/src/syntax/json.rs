@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use agentbake_ir::{Diagnostic, Source};
-use jsonc_parser::ast::{self, ObjectPropName};
+use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::tokens::Token;
@@ -69,6 +69,7 @@ fn trailing_commas(text: &str) -> impl Iterator<Item = usize> {
 
 fn lower(source: &Arc<Source>, value: ast::Value<'_>, depth: usize) -> Result<Node, Diagnostic> {
     let span = source.span(value.start()..value.end());
+    let inner = |value| lower(source, value, depth + 1);
     let value = match value {
         ast::Value::NullKeyword(_) => Value::Null,
         ast::Value::BooleanLit(literal) => Value::Bool(literal.value),
@@ -76,22 +77,12 @@ fn lower(source: &Arc<Source>, value: ast::Value<'_>, depth: usize) -> Result<No
         ast::Value::StringLit(literal) => Value::Text(literal.value.into_owned()),
         ast::Value::Array(array) => {
             check_depth(depth, &span)?;
-            Value::List(
-                array
-                    .elements
-                    .into_iter()
-                    .map(|item| lower(source, item, depth + 1))
-                    .collect::<Result<_, _>>()?,
-            )
+            Value::List(array.elements.into_iter().map(inner).collect::<Result<_, _>>()?)
         }
         ast::Value::Object(object) => {
             check_depth(depth, &span)?;
-            let members = object.properties.into_iter().map(|property| {
-                let key = source.span(property.name.start()..property.name.end());
-                Ok((
-                    key.with(ObjectPropName::into_string(property.name)),
-                    lower(source, property.value, depth + 1)?,
-                ))
+            let members = object.properties.into_iter().map(|ast::ObjectProp { name, value, .. }| {
+                Ok((source.span(name.start()..name.end()).with(name.into_string()), inner(value)?))
             });
             Value::Table(members.collect::<Result<_, Diagnostic>>()?)
         }

@@ -28,6 +28,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
 
 fn lower(source: &Arc<Source>, value: toml::Spanned<DeValue<'_>>, depth: usize) -> Result<Node, Diagnostic> {
     let span = source.span(value.span());
+    let inner = |value| lower(source, value, depth + 1);
     let value = match value.into_inner() {
         DeValue::String(text) => Value::Text(super::string(&text, &span)),
         DeValue::Datetime(_) => Value::Text(span.text().to_owned()),
@@ -38,17 +39,12 @@ fn lower(source: &Arc<Source>, value: toml::Spanned<DeValue<'_>>, depth: usize) 
         DeValue::Float(number) => Value::Number(number.as_str().parse().unwrap_or(f64::NAN)),
         DeValue::Array(items) => {
             check_depth(depth, &span)?;
-            Value::List(
-                items.into_iter().map(|item| lower(source, item, depth + 1)).collect::<Result<_, _>>()?,
-            )
+            Value::List(items.into_iter().map(inner).collect::<Result<_, _>>()?)
         }
         DeValue::Table(table) => {
             check_depth(depth, &span)?;
             let members = table.into_iter().map(|(key, value)| {
-                Ok((
-                    source.span(key.span()).with(key.into_inner().into_owned()),
-                    lower(source, value, depth + 1)?,
-                ))
+                Ok((source.span(key.span()).with(key.into_inner().into_owned()), inner(value)?))
             });
             Value::Table(members.collect::<Result<_, Diagnostic>>()?)
         }

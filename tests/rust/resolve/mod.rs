@@ -3,4 +3,5 @@
 mod config;
 mod pins;
 mod schema;
+mod schema_source;
 mod scope;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use agentbake_compiler::config::{self, policy, schema::schema};
+use agentbake_compiler::config::{self, policy};
+
+use super::schema_source::schema;
 use serde_json::{Value, json};
 
 use crate::harness::{Project, assert_generated};

@@ -1,5 +1,6 @@
-//! The JSON Schema of `agentbake.toml`, for editors. A test holds it to what the reader accepts.
+//! What the published JSON Schema of `agentbake.toml` is written from.
 
+use agentbake_compiler::config;
 use agentbake_ir::{Backend, Code, Scope};
 use serde_json::{Map, Value, json};
 
@@ -21,7 +22,7 @@ pub fn schema() -> Value {
         ("out", "The artifact's folder, from the project's.", json!({"type": "string", "default": "baked"})),
         ("exclude", "Paths in the project that are never read. Not patterns.", texts()),
         (
-            super::BAKE_IGNORED,
+            config::BAKE_IGNORED,
             "Paths in skills and plugins to bake although a `.gitignore` singles them out. Not patterns.",
             texts(),
         ),
@@ -29,7 +30,7 @@ pub fn schema() -> Value {
         (
             "tool-budget",
             "Past this many pinned tools, the model searches for them.",
-            json!({"type": "integer", "minimum": 0, "default": super::Config::default().tool_budget}),
+            json!({"type": "integer", "minimum": 0, "default": config::Config::default().tool_budget}),
         ),
         ("plugins", "Settings for each plugin, by the name in its manifest.", each(plugin())),
         (
@@ -41,7 +42,7 @@ pub fn schema() -> Value {
         ("lints", "The level of each lint.", table(lints)),
     ]);
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
-    schema["title"] = super::FILE.into();
+    schema["title"] = config::FILE.into();
     schema
 }
 
