@@ -27,25 +27,13 @@ impl Args {
     }
 
     fn repair(&self, options: &Options) -> Result<Compilation> {
-        let Fixed { compilation, repaired, elsewhere, installed } = fix(&self.input.folder, options)?;
+        let Fixed { compilation, repaired, left } = fix(&self.input.folder, options)?;
         for (path, codes) in repaired {
-            render::note(&format!(
-                "Fixed {} in {}",
-                listed(codes.iter().map(|code| code.name()), "and"),
-                printable(&path)
-            ));
+            let codes = listed(codes.iter().map(|code| code.name()), "and");
+            render::note(&format!("Fixed {codes} in {}", printable(&path)));
         }
-        for path in elsewhere {
-            render::note(&format!(
-                "Left {} as it is: it lies behind a link, so run `check --fix` where it really is",
-                printable(&path)
-            ));
-        }
-        for path in installed {
-            render::note(&format!(
-                "Left {} as it is: it belongs to an installed package, so run `check --fix` on the package's source, and update it",
-                printable(&path)
-            ));
+        for (path, why) in left {
+            render::note(&format!("Left {} as it is: {why}", printable(&path)));
         }
         Ok(compilation)
     }

@@ -6,7 +6,7 @@ use agentbake_ir::Setting;
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Key, TableLike, Value};
 
 use crate::config::FILE;
-use crate::driver::atomic;
+use crate::driver::{atomic, if_present};
 use crate::{During, Error, Result};
 
 const BOM: &str = "\u{FEFF}";
@@ -24,10 +24,7 @@ pub struct Editor {
 impl Editor {
     pub fn open(project: &Path) -> Result<Self> {
         let path = project.join(FILE);
-        let original = match std::fs::read_to_string(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
-            other => other.during("read", &path)?,
-        };
+        let original = if_present(std::fs::read_to_string(&path)).during("read", &path)?.unwrap_or_default();
         // The parser's message quotes a line, which may hold a credential.
         let document: DocumentMut =
             original.trim_start_matches(BOM).parse().map_err(|_| refusal("valid TOML"))?;
@@ -62,17 +59,14 @@ impl Editor {
         Ok(())
     }
 
-    /// The file as it would be saved, or `None` if no edit changed it.
-    pub fn changed(&self) -> Option<String> {
-        let text = Some(self.document.to_string()).filter(|text| *text != self.unedited)?;
-        let crlf = self.original.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
-        let text = if crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
-        Some(if self.original.starts_with(BOM) { format!("{BOM}{text}") } else { text })
-    }
-
     /// Writes the file if an edit changed it, and says whether one did.
     pub fn save(&self) -> Result<bool> {
-        let Some(text) = self.changed() else { return Ok(false) };
+        let Some(text) = Some(self.document.to_string()).filter(|text| *text != self.unedited) else {
+            return Ok(false);
+        };
+        let crlf = self.original.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
+        let text = if crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
+        let text = if self.original.starts_with(BOM) { format!("{BOM}{text}") } else { text };
         atomic::write(&self.path, text.as_bytes()).map(|()| true)
     }
 

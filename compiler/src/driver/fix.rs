@@ -21,10 +21,8 @@ pub struct Fixed {
     pub compilation: Compilation,
     /// Each file that changed, and the codes that were repaired in it.
     pub repaired: BTreeMap<String, BTreeSet<Code>>,
-    /// Files that have a repair, but that a link puts outside the folder.
-    pub elsewhere: BTreeSet<String>,
-    /// Files that have a repair, but that belong to an installed package.
-    pub installed: BTreeSet<String>,
+    /// Each file that has a repair but was left as it is, with why and what to do.
+    pub left: BTreeMap<String, &'static str>,
 }
 
 pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
@@ -36,8 +34,7 @@ pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
         home: artifact::resolve(folder)?,
         packages: packages.collect::<Result<_>>()?,
         repaired: Vec::new(),
-        elsewhere: BTreeSet::new(),
-        installed: BTreeSet::new(),
+        left: BTreeMap::new(),
     };
     let mut compilation = run(folder, options, Purpose::Fix)?;
     for _ in 0..MAX_PASSES {
@@ -51,7 +48,7 @@ pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
     lock::withdraw_repairs(&project, &mut compilation.diagnostics);
     let mut repaired: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     pass.repaired.into_iter().for_each(|(path, code)| _ = repaired.entry(path).or_default().insert(code));
-    Ok(Fixed { compilation, repaired, elsewhere: pass.elsewhere, installed: pass.installed })
+    Ok(Fixed { compilation, repaired, left: pass.left })
 }
 
 struct Pass<'a> {
@@ -60,8 +57,7 @@ struct Pass<'a> {
     /// Where the locked plugins really are. An edit there would set one apart from its source.
     packages: Vec<PathBuf>,
     repaired: Vec<(String, Code)>,
-    elsewhere: BTreeSet<String>,
-    installed: BTreeSet<String>,
+    left: BTreeMap<String, &'static str>,
 }
 
 impl Pass<'_> {
@@ -90,13 +86,14 @@ impl Pass<'_> {
     /// Whether `place` is really in the folder, and the user's own. If not, `path` is noted as left alone.
     fn reaches(&mut self, place: &str, path: &str) -> Result<bool> {
         let real = artifact::resolve(&self.folder.join(place))?;
-        if !real.starts_with(&self.home) {
-            self.elsewhere.insert(path.to_owned());
+        let why = if !real.starts_with(&self.home) {
+            "it lies behind a link, so run `check --fix` where it really is"
         } else if self.packages.iter().any(|package| real.starts_with(package)) {
-            self.installed.insert(path.to_owned());
+            "it belongs to an installed package, so run `check --fix` on the package's source, and update it"
         } else {
             return Ok(true);
-        }
+        };
+        self.left.insert(path.to_owned(), why);
         Ok(false)
     }
 

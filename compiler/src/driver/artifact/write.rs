@@ -14,6 +14,7 @@ use agentbake_ir::{Content, File};
 use rayon::prelude::*;
 
 use super::existing::{Changes, Existing};
+use crate::driver::if_present;
 use crate::source::{Disk, bytes, litter};
 use crate::{During, Error, Result, paths, platform};
 
@@ -41,10 +42,7 @@ pub fn apply(out: &Path, existing: &Existing, changes: &Changes<'_>, started: Sy
 }
 
 fn clear(folder: &Path) -> Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).during("remove", folder),
-        _ => Ok(()),
-    }
+    if_present(fs::remove_dir_all(folder)).map(drop).during("remove", folder)
 }
 
 /// Creates `root` with `files` in it.

@@ -15,7 +15,6 @@ use agentbake_ir::{Code, Contents, Diagnostic, Format, Plugin, PluginName, Polic
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::installed::folder_of;
 use super::listing::{Litter, over, quoted};
 use super::origin::{sieve, upload, zip};
 use super::review::empty_package;
@@ -23,6 +22,7 @@ use super::{Failure, Kind, Outcome};
 use crate::check::{Identity, plugin_key, prefix_key};
 use crate::driver::artifact;
 use crate::frontend::identify;
+use crate::lock::folder_of;
 use crate::{During, Options, compile, limits, paths};
 
 const FORMAT: u32 = 1;

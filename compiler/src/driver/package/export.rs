@@ -68,7 +68,7 @@ pub fn export(workspace: &Workspace, name: Option<&str>, out: Option<&Path>) -> 
         enable: None,
     };
     artifact::write_new(&overlay.root, &files)?;
-    let (made, review) = Review::alone(&overlay)?;
+    let (made, review) = Review::alone(&overlay)?.accepted()?;
     if (made.contents.skills.len(), made.contents.servers.len()) != (skills.len(), servers.len()) {
         let failure =
             Kind::Invalid.because("a skill or server cannot be written by the rules of Agent Plugins");

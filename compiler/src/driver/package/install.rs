@@ -4,9 +4,8 @@ use agentbake_backends::review::diff;
 use agentbake_ir::{Diagnostic, Plugin, Skipped};
 
 use super::belongings::{belongings, carry_over};
-use super::installed::{Installed, State, folder_of};
+use super::installed::Installed;
 use super::listing::Progress;
-use super::lock::{Entry, Source};
 use super::origin::sieve::{self, Sifted};
 use super::origin::{Origin, upload};
 use super::review::{Review, empty_package};
@@ -15,6 +14,7 @@ use super::{Failure, Kind, Outcome};
 use crate::check::plugin_key;
 use crate::driver::artifact::resolve;
 use crate::frontend::identify;
+use crate::lock::{Entry, Source, State, folder_of};
 use crate::{Overlay, paths};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -170,7 +170,7 @@ impl Workspace {
             return Ok(None);
         }
         let (latest, locked) = self.origin(plugin)?;
-        let origin = locked.origin(&self.project).unwrap_or(latest);
+        let origin = Origin::at_commit(&locked.source, &self.project).unwrap_or(latest);
         let candidate = self.stage(&origin, Some(&plugin.name), Some(&locked.digest), progress)?;
         // Until every plugin is restored, one may clash with another's outdated package.
         let installation = self.judge(&candidate, true)?;
@@ -285,13 +285,11 @@ impl Workspace {
         let in_project =
             in_project.filter(|review| review.plugin.is_some() || !review.diagnostics.is_empty());
         let enabled = in_project.is_some();
-        let (plugin, review) = match in_project {
-            Some(mut review) => {
-                review.diagnostics.retain(|fault| !despite_conflicts || Kind::of(fault) != Kind::Conflict);
-                review.accepted()?
-            }
-            None => Review::alone(overlay)?,
-        };
+        let mut review = in_project.map_or_else(|| Review::alone(overlay), Ok)?;
+        review
+            .diagnostics
+            .retain(|fault| !(enabled && despite_conflicts && Kind::of(fault) == Kind::Conflict));
+        let (plugin, review) = review.accepted()?;
         if candidate.source == Source::Files {
             upload::check_manifest(&plugin)?;
         }

@@ -6,7 +6,6 @@ use agentbake_ir::{File, Format};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::lock::{Entry, Source};
 use super::workspace::{PLUGINS, Workspace};
 use super::{Failure, Kind, Outcome};
 use crate::config::Config;
@@ -14,7 +13,7 @@ use crate::driver::artifact::resolve;
 use crate::findings::Findings;
 use crate::frontend::identify;
 use crate::layout::PLUGIN_FOLDERS;
-pub use crate::lock::{Contents, State, folder_of};
+use crate::lock::{Contents, Entry, Source, State, folder_of};
 use crate::source::{self, Disk, Folder, Reader};
 use crate::{paths, suggest};
 

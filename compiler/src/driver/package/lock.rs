@@ -4,22 +4,11 @@ use std::path::Path;
 
 use agentbake_ir::Code;
 
-use super::{Failure, Kind, Origin, Outcome};
+use super::{Failure, Kind, Outcome};
 use crate::During;
-use crate::driver::atomic;
-pub use crate::lock::{Entry, FILE, Lock, Source};
+use crate::driver::{atomic, if_present};
+use crate::lock::{FILE, Lock};
 use crate::source::{Disk, Folder};
-
-impl Entry {
-    /// Where this very package is read again: for git, at its commit.
-    pub(super) fn origin(&self, project: &Path) -> Option<Origin> {
-        let mut origin = Origin::of(&self.source, project)?;
-        if let (Origin::Git { rev, .. }, Source::Git { commit, .. }) = (&mut origin, &self.source) {
-            *rev = Some(commit.clone());
-        }
-        Some(origin)
-    }
-}
 
 impl Lock {
     pub fn read(project: &Path) -> Outcome<Self> {
@@ -33,10 +22,7 @@ impl Lock {
     pub fn write(&self, project: &Path) -> Outcome<()> {
         let path = project.join(FILE);
         if self.plugins.is_empty() {
-            if path.exists() {
-                std::fs::remove_file(&path).during("remove", &path)?;
-            }
-            return Ok(());
+            return Ok(if_present(std::fs::remove_file(&path)).map(drop).during("remove", &path)?);
         }
         let text = toml::to_string(self).expect("every key is a string");
         Ok(atomic::write(&path, format!("# Written by `agentbake plugins`. Commit it.\n{text}").as_bytes())?)

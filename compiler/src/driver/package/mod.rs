@@ -21,9 +21,10 @@ mod workspace;
 pub use export::export;
 pub use failure::{Failure, Kind, Outcome};
 pub use install::{Change, Installation};
-pub use installed::{Installed, State};
+pub use installed::Installed;
 pub use listing::Progress;
-pub use lock::{Entry, FILE as LOCK_FILE, Source};
 pub use origin::Origin;
 pub use pack::{Archive, pack};
 pub use workspace::{Workspace, recover};
+
+pub use crate::lock::{Source, State};

@@ -10,13 +10,13 @@ use flate2::write::DeflateEncoder;
 use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
 
-use super::installed::{Contents, State};
 use super::listing::{Listing, refusal};
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
 use crate::driver::artifact::resolve;
 use crate::driver::output;
+use crate::lock::{Contents, State};
 use crate::source::{Disk, GITIGNORE};
 use crate::{During, Overlay, SOURCE_FOLDERS, config, driver, limits, paths, platform, secret};
 

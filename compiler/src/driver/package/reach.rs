@@ -4,12 +4,12 @@ use agentbake_backends::artifact::Baked;
 use agentbake_backends::review::diff::{self, Action, Change, Kind, Risk};
 use agentbake_ir::{Code, Project};
 
-use super::installed::{Installed, State};
+use super::installed::Installed;
 use super::listing::Progress;
-use super::lock::Source;
 use super::review::Review;
 use super::workspace::Workspace;
 use super::{Origin, Outcome};
+use crate::lock::State;
 use crate::{Overlay, driver};
 
 impl Workspace {
@@ -25,18 +25,13 @@ impl Workspace {
         let at = |root| Overlay { root, folder: new.folder.clone(), enable: Some(old.name.clone()) };
         let temporary = driver::temporary()?;
         let locked = temporary.path().join("locked");
+        let origin = old.lock.as_ref().and_then(|entry| Origin::at_commit(&entry.source, &self.project));
         let is_fetched = self.state(old) != State::Locked
-            && self.locked_origin(old).is_some_and(|it| it.stage(&locked, &self.project, progress).is_ok());
+            && origin.is_some_and(|it| it.stage(&locked, &self.project, progress).is_ok());
         let before = self.wiring(&at(if is_fetched { locked } else { self.project.join(&old.folder) }))?;
         let mut changes = diff::changes(&before, &self.wiring(&at(new.root.clone()))?);
         changes.retain(|change| change.risk == Risk::High || asks_for_variable(change));
         Ok(changes)
-    }
-
-    /// Only git still has the locked package once its source has moved on.
-    fn locked_origin(&self, plugin: &Installed) -> Option<Origin> {
-        let entry = plugin.lock.as_ref().filter(|entry| matches!(entry.source, Source::Git { .. }))?;
-        entry.origin(&self.project)
     }
 
     /// The plugin with the user's settings, but by itself: a host that another server uses is new to it.
@@ -45,7 +40,7 @@ impl Workspace {
         if overlay.root.exists() {
             let mut review = Review::of(&self.project, overlay)?;
             if review.plugin.is_none() {
-                review = Review::unconfigured(overlay)?;
+                review = Review::alone(overlay)?;
             }
             (project.plugins, project.skipped) = (Vec::from_iter(review.plugin), review.skipped);
         }

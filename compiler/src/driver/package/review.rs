@@ -4,9 +4,9 @@ use std::path::Path;
 
 use agentbake_ir::{Code, Diagnostic, Plugin, Skipped};
 
-use super::installed::Contents;
 use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
+use crate::lock::Contents;
 use crate::source::Disk;
 use crate::{Compilation, Options, Overlay, compile, driver, paths};
 
@@ -57,15 +57,12 @@ impl Review {
         Ok(Self { plugin, diagnostics, skipped: compiled.skipped, other_errors: old.len() })
     }
 
-    /// The package as its author published it, with no `agentbake.toml`. It must have no error.
-    pub(super) fn alone(overlay: &Overlay) -> Outcome<(Plugin, Self)> {
-        Self::unconfigured(overlay)?.accepted()
-    }
-
-    pub(super) fn unconfigured(overlay: &Overlay) -> Outcome<Self> {
+    /// The package as its author published it, with no `agentbake.toml`.
+    pub(super) fn alone(overlay: &Overlay) -> Outcome<Self> {
         Self::of(driver::temporary()?.path(), overlay)
     }
 
+    /// The plugin, unless it has an error.
     pub(super) fn accepted(mut self) -> Outcome<(Plugin, Self)> {
         Failure::among(&self.diagnostics)?;
         Ok((self.plugin.take().ok_or_else(empty_package)?, self))

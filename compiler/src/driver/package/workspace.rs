@@ -11,11 +11,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::installed::Contents;
-use super::lock::{self, Entry, Lock};
 use super::{Kind, Outcome};
-use crate::driver::atomic;
 use crate::driver::edit::Editor;
+use crate::driver::{atomic, if_present};
+use crate::lock::{self, Contents, Entry, Lock};
 use crate::source::Disk;
 use crate::{During, Error, config, platform};
 
@@ -60,10 +59,7 @@ impl Scratch {
 
     fn clear(&self) -> io::Result<()> {
         // The journal goes first: it must not outlive any part of what it could restore.
-        match fs::remove_file(self.path.join(JOURNAL)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ => {}
-        }
+        if_present(fs::remove_file(self.path.join(JOURNAL)))?;
         fs::remove_dir_all(&self.path).or_else(|_| {
             let folders =
                 WalkDir::new(&self.path).into_iter().flatten().filter(|entry| entry.file_type().is_dir());
@@ -180,10 +176,7 @@ impl Workspace {
     /// What is in the plugin's folder tells whether the journal's rename happened.
     fn resume(&mut self, scratch: &Scratch) -> Outcome<()> {
         let path = scratch.path.join(JOURNAL);
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-            other => other.during("read", &path)?,
-        };
+        let Some(bytes) = if_present(fs::read(&path)).during("read", &path)? else { return Ok(()) };
         // A journal that is cut short was still being written, before anything moved.
         let Ok(journal) = serde_json::from_slice::<Journal>(&bytes) else { return Ok(()) };
         if crate::paths::normalize(&journal.folder).as_ref() != Some(&journal.folder) {

@@ -10,9 +10,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::listing::{Litter, Progress};
-use super::lock::Source;
 use super::{Kind, Outcome};
 use crate::driver::artifact::resolve;
+use crate::lock::Source;
 use crate::{During, limits, paths};
 
 pub enum Origin {
@@ -63,6 +63,15 @@ impl Origin {
             }
             Source::Files => return None,
         })
+    }
+
+    /// Where the very package that is locked is read again, which only git can tell.
+    pub(super) fn at_commit(source: &Source, project: &Path) -> Option<Self> {
+        let (Self::Git { url, path, .. }, Source::Git { commit, .. }) = (Self::of(source, project)?, source)
+        else {
+            return None;
+        };
+        Some(Self::Git { url, rev: Some(commit.clone()), path })
     }
 
     /// What the lock records of it.

@@ -6,11 +6,11 @@ use std::path::Path;
 use agentbake_ir::{Code, Diagnostic, Skipped};
 
 use crate::config::Config;
-use crate::driver::package::installed::Contents;
 use crate::driver::package::listing::Litter;
 use crate::driver::package::{Failure, Outcome};
 use crate::findings::Findings;
 use crate::frontend::{ignored, left_out};
+use crate::lock::Contents;
 use crate::source::gitignore::{self, IgnoreFile};
 use crate::source::{Cause, Disk, Reader, Tree};
 use crate::{During, paths};
