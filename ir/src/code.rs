@@ -1,6 +1,6 @@
-//! Every diagnostic code. `tests/cases/<code>/` holds an example of each.
+//! Every diagnostic code. `tests/cases/<code>/` holds an example of each fault and lint.
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 /// How a lint is reported; `[lints]` in `agentbake.toml` sets it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,9 +12,9 @@ pub enum Level {
 
 macro_rules! codes {
     ($($kind:ident $variant:ident $name:literal $summary:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         pub enum Code {
-            $(#[doc = $summary] $variant,)*
+            $(#[doc = $summary] #[serde(rename = $name)] $variant,)*
         }
 
         impl Code {
@@ -121,11 +121,5 @@ impl Code {
     /// Whether it only explains an entry under `skipped`, and is never a diagnostic.
     pub fn is_reason(self) -> bool {
         self.kind() == Kind::Reason
-    }
-}
-
-impl Serialize for Code {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
     }
 }

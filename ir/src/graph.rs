@@ -8,7 +8,7 @@ pub use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 
 use crate::text::counted;
-use crate::{Contents, Part, Project, Template, Transport, WithPlugin};
+use crate::{Contents, Part, Project, Template, Transport, WithPlugin, variables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -52,7 +52,7 @@ impl Kind {
             Self::Host => Some("reaches"),
             Self::Command => Some("runs"),
             Self::Variable => Some("reads"),
-            _ => None,
+            Self::Project | Self::Plugin | Self::Skill | Self::Server | Self::Tool => None,
         }
     }
 }
@@ -106,9 +106,9 @@ impl Graph {
             Transport::Stdio => vec![(Kind::Command, values[0].masked(None).to_string())],
             _ => hosts(&values[0]).into_iter().map(|host| (Kind::Host, host)).collect(),
         };
-        let referenced = values.iter().flat_map(Template::variables).map(|(name, _)| name.to_owned());
-        let variables = referenced.chain(allow_env.iter().cloned()).map(|name| (Kind::Variable, name));
-        for (kind, name) in places.into_iter().chain(variables) {
+        let read = variables::read_by(values.iter(), allow_env);
+        for (kind, name) in places.into_iter().chain(read.map(|(name, _)| (Kind::Variable, name.to_owned())))
+        {
             let entry = self.shared.entry((kind, name.clone()));
             let target = *entry.or_insert_with(|| self.graph.add_node(Node::new(kind, name)));
             self.graph.update_edge(server, target, ());

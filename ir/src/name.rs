@@ -1,9 +1,9 @@
-use std::fmt;
+use derive_more::Display;
 
 const MAX_LENGTH: usize = 64;
 
 /// A name by the Agent Skills rule.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SkillName(String);
 
 impl SkillName {
@@ -38,7 +38,7 @@ impl SkillName {
 
 /// A name that is safe as one component of a path. Agent Plugins manifests are held to their
 /// specification's narrower rule as well.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PluginName(String);
 
 impl PluginName {
@@ -56,17 +56,5 @@ impl PluginName {
 
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-}
-
-impl fmt::Display for SkillName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl fmt::Display for PluginName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -1,9 +1,11 @@
 use std::collections::BTreeMap;
 
+use derive_where::derive_where;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_variant::to_variant_name;
 
-use crate::{Code, File, PluginName, Server, SkillName, Spanned};
+use crate::{Code, File, PluginName, Server, SkillName, Spanned, variables};
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
@@ -82,18 +84,11 @@ pub struct Skipped {
 }
 
 /// A skill or server, and the plugin that it is from.
+#[derive_where(Clone, Copy)]
 pub struct WithPlugin<'a, T> {
     pub plugin: Option<&'a Plugin>,
     pub item: &'a T,
 }
-
-impl<T> Clone for WithPlugin<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for WithPlugin<'_, T> {}
 
 impl<'a, T> WithPlugin<'a, T> {
     pub fn plugin_name(&self) -> Option<&'a str> {
@@ -126,10 +121,7 @@ impl Backend {
     pub const ALL: [Self; 2] = [Self::Adk, Self::Langgraph];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Adk => "adk",
-            Self::Langgraph => "langgraph",
-        }
+        to_variant_name(&self).expect("it is an enum")
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
@@ -177,14 +169,13 @@ impl Project {
 
     /// Each host variable that a server reads, and whether one cannot connect without it.
     pub fn variables(&self) -> BTreeMap<&str, bool> {
-        let mut variables = BTreeMap::new();
+        let mut all = BTreeMap::new();
         for WithPlugin { item: server, .. } in self.servers() {
-            let referenced = server.connection.values().flat_map(|value| value.value.variables());
-            let passed = server.allow_env.iter().map(|name| (name.as_str(), false));
-            for (name, required) in referenced.chain(passed) {
-                *variables.entry(name).or_default() |= required;
+            let values = server.connection.values().map(|value| &value.value);
+            for (name, required) in variables::read_by(values, &server.allow_env) {
+                *all.entry(name).or_default() |= required;
             }
         }
-        variables
+        all
     }
 }

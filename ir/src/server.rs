@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_variant::to_variant_name;
 
 use crate::{Span, Spanned, Template};
 
@@ -104,6 +105,11 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// `name` in the characters that model providers accept in a tool's name.
+    pub fn accepted(name: &str) -> String {
+        name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+    }
+
     pub fn is_destructive(&self) -> bool {
         Self::marks_destructive(&self.definition)
     }
@@ -147,26 +153,13 @@ impl Scope {
     pub const ALL: [Self; 3] = [Self::Conversation, Self::User, Self::Shared];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Conversation => "conversation",
-            Self::User => "user",
-            Self::Shared => "shared",
-        }
+        to_variant_name(&self).expect("it is an enum")
     }
 }
 
 impl Server {
-    pub fn approval(&self) -> &Approval {
-        static DEFAULT: Approval = Approval::Marked(Mark::Destructive, Vec::new());
-        self.policy.approve.as_ref().unwrap_or(&DEFAULT)
-    }
-
     pub fn needs_approval(&self, tool: &Tool) -> bool {
-        match self.approval() {
-            Approval::All => true,
-            Approval::Marked(mark, _) if mark.fits(&tool.definition) => true,
-            other => other.names().iter().any(|name| name.value == tool.name.value),
-        }
+        self.policy.waits(&tool.name.value, Some(&tool.definition))
     }
 
     /// Several copies of a server that keeps data would lose each other's writes.
@@ -176,21 +169,34 @@ impl Server {
 
     /// The pinned tools that pass its filter.
     pub fn exposed_tools(&self) -> impl Iterator<Item = &Tool> {
-        let filter = self.policy.tools.as_ref();
-        let passes = move |tool: &&Tool| {
-            filter.is_none_or(|names| names.iter().any(|name| name.value == tool.name.value))
-        };
-        self.pin.iter().flatten().filter(passes)
+        self.pin.iter().flatten().filter(|tool| self.policy.exposes(&tool.name.value))
     }
 
-    /// What its tools' names start with, in characters that model providers accept.
+    /// What its tools' names start with.
     pub fn prefix(&self) -> String {
-        let prefix = self.policy.prefix.as_ref().unwrap_or(&self.name);
-        prefix.value.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+        Tool::accepted(&self.policy.prefix.as_ref().unwrap_or(&self.name).value)
     }
 }
 
 impl Policy {
+    pub fn exposes(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|names| names.iter().any(|name| name.value == tool))
+    }
+
+    pub fn approval(&self) -> &Approval {
+        static DEFAULT: Approval = Approval::Marked(Mark::Destructive, Vec::new());
+        self.approve.as_ref().unwrap_or(&DEFAULT)
+    }
+
+    /// Whether a call waits for a person. `definition` is the tool's pin, if it has one.
+    pub fn waits(&self, tool: &str, definition: Option<&serde_json::Value>) -> bool {
+        match self.approval() {
+            Approval::All => true,
+            Approval::Marked(mark, _) if definition.is_some_and(|it| mark.fits(it)) => true,
+            other => other.names().iter().any(|name| name.value == tool),
+        }
+    }
+
     /// Whether it says which tools are exposed, or which wait for a person.
     pub fn guards(&self) -> bool {
         self.approve.is_some() || self.tools.is_some()
@@ -214,11 +220,7 @@ impl Policy {
 
 impl Transport {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Stdio => "stdio",
-            Self::StreamableHttp => "streamable-http",
-            Self::Sse => "sse",
-        }
+        to_variant_name(&self).expect("it is an enum")
     }
 }
 

@@ -1,10 +1,10 @@
-use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::secret;
 
 /// A file as diagnostics show it.
+#[derive(Default)]
 pub struct Source {
     /// Relative to the project, with `/`.
     pub path: String,
@@ -24,14 +24,7 @@ const BLOCK: usize = 256;
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self {
-            path: path.into(),
-            text: text.into(),
-            line_starts: OnceLock::new(),
-            block_starts: OnceLock::new(),
-            secrets: Mutex::default(),
-            masked: OnceLock::new(),
-        })
+        Arc::new(Self { path: path.into(), text: text.into(), ..Self::default() })
     }
 
     /// The same file with its credentials blanked, in which every span still holds.
@@ -88,7 +81,9 @@ pub struct Position {
 }
 
 /// A place in a file. It holds its source, so parallel readers need no shared table of files.
-#[derive(Clone)]
+// The text stays out of `Debug`, because it may hold a credential.
+#[derive(Clone, derive_more::Debug)]
+#[debug("{}:{start}..{end}", source.path)]
 pub struct Span {
     pub source: Arc<Source>,
     start: u32,
@@ -130,13 +125,6 @@ impl Span {
 
     pub fn with<T>(&self, value: T) -> Spanned<T> {
         Spanned { value, span: self.clone() }
-    }
-}
-
-// The text stays out of `Debug`, because it may hold a credential.
-impl fmt::Debug for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{:?}", self.path(), self.range())
     }
 }
 

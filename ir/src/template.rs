@@ -1,5 +1,3 @@
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +5,9 @@ use serde::{Deserialize, Serialize};
 ///
 /// Neighbouring literals are always joined, so equal meanings compare equal. It may hold a
 /// credential, so only [`Self::masked`] can be displayed.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, derive_more::Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// Without the name that it stands under, not even a masked form is safe.
+#[debug("Template {{ .. }}")]
 pub struct Template(Vec<Part>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,10 +29,10 @@ pub enum Anchor {
 }
 
 impl Anchor {
-    pub const ALL: [Self; 4] = [Self::PluginRoot, Self::PluginData, Self::ProjectRoot, Self::Python];
+    const ALL: [Self; 4] = [Self::PluginRoot, Self::PluginData, Self::ProjectRoot, Self::Python];
 
     /// What stands between `${` and `}`, both where a server is read and where it is shown.
-    pub fn placeholder(self) -> &'static str {
+    fn placeholder(self) -> &'static str {
         match self {
             Self::PluginRoot => "PLUGIN_ROOT",
             Self::PluginData => "PLUGIN_DATA",
@@ -124,12 +124,5 @@ impl FromIterator<Part> for Template {
 impl Extend<Part> for Template {
     fn extend<I: IntoIterator<Item = Part>>(&mut self, parts: I) {
         parts.into_iter().for_each(|part| self.push(part));
-    }
-}
-
-// Without the name that it stands under, not even a masked form is safe.
-impl fmt::Debug for Template {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Template").finish_non_exhaustive()
     }
 }

@@ -21,30 +21,20 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(unsafe_char) {
         return text;
     }
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if unsafe_char(c) {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    Cow::Owned(shown)
+    Cow::Owned(spelled_out(&text, unsafe_char, |c| c.escape_default().to_string()))
 }
 
 /// `value` as indented JSON. JSON permits characters that a terminal would obey or a reviewer
 /// would miss, so those are escaped too.
 pub fn printable_json(value: &impl serde::Serialize) -> String {
     let text = serde_json::to_string_pretty(value).expect("every key is a string");
-    let mut safe = String::with_capacity(text.len() + 1);
-    for c in text.chars().chain(['\n']) {
-        if c > '~' && (c.is_control() || is_hidden(c)) {
-            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
+    let unsafe_char = |c: char| c > '~' && (c.is_control() || is_hidden(c));
+    spelled_out(&text, unsafe_char, |c| c.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect())
+        + "\n"
+}
+
+fn spelled_out(text: &str, is_unsafe: impl Fn(char) -> bool, spell: fn(&str) -> String) -> String {
+    secret::replace(text, text.match_indices(is_unsafe).map(|(at, c)| at..at + c.len()), spell).into_owned()
 }
 
 /// At most `limit` characters of `text`, with `…` if any were cut.

@@ -153,9 +153,13 @@ pub struct Skipped {
 impl Manifest {
     /// The digest is left empty: only the whole plan decides it.
     pub fn new(project: &Project, project_path: &str) -> Self {
-        let mut skills: Vec<Skill> = project.skills().map(Skill::new).collect();
+        let (mut skills, mut servers) = (Vec::new(), Vec::new());
+        for WithPlugin { plugin, item } in project.contents() {
+            let ir::Contents { skills: its_skills, servers: its_servers, files: _, withheld: _ } = item;
+            skills.extend(its_skills.iter().map(|item| Skill::new(WithPlugin { plugin, item })));
+            servers.extend(its_servers.iter().map(|item| Server::new(WithPlugin { plugin, item })));
+        }
         skills.sort_by(|a, b| a.name.cmp(&b.name));
-        let mut servers: Vec<Server> = project.servers().map(Server::new).collect();
         servers.sort_by(|a, b| a.id.cmp(&b.id));
         let variable = |(name, required): (&str, bool)| Variable { name: name.to_owned(), required };
         let skipped =
@@ -182,8 +186,9 @@ impl Manifest {
 
     /// Its servers, and what they reach.
     pub fn graph(&self) -> Graph {
+        let Self { servers, skills: _, plugins: _, env: _, skipped: _, header: _, policy: _ } = self;
         let mut graph = Graph::rooted("");
-        for Server { id, transport, connection, allow_env, .. } in &self.servers {
+        for Server { id, transport, connection, allow_env, .. } in servers {
             let server = graph.add_server(graph.root(), id);
             graph.add_reach(server, *transport, &connection.values(), allow_env);
         }
@@ -248,6 +253,7 @@ impl Server {
 
     pub(crate) fn new(server: WithPlugin<'_, ir::Server>) -> Self {
         let policy = &server.item.policy;
+        let approval = policy.approval();
         Self {
             id: server.id(),
             plugin: server.plugin_name().map(str::to_owned),
@@ -255,11 +261,11 @@ impl Server {
             prefix: server.item.prefix(),
             connection: Connection::new(server),
             tools: policy.tools.as_deref().map(names),
-            approve: Approve::new(server.item.approval()),
-            approve_marked: match server.item.approval() {
-                ir::Approval::Marked(mark, _) => Some(*mark),
-                _ => None,
+            approve: match approval.names() {
+                [] => Approve::All(matches!(approval, ir::Approval::All)),
+                tools => Approve::Tools(names(tools)),
             },
+            approve_marked: if let ir::Approval::Marked(mark, _) = approval { Some(*mark) } else { None },
             sharing: Sharing {
                 scope: server.item.scope(),
                 scope_from: match (policy.scope, server.item.keeps_data) {
@@ -277,14 +283,18 @@ impl Server {
             pinned: server.item.pin.is_some(),
         }
     }
-}
 
-impl Approve {
-    fn new(approval: &ir::Approval) -> Self {
-        match approval.names() {
-            [] => Self::All(matches!(approval, ir::Approval::All)),
-            tools => Self::Tools(names(tools)),
-        }
+    /// Its filter and its approvals, to be judged by the same rules as a project's.
+    pub(crate) fn rules(&self) -> ir::Policy {
+        let span = ir::Span::of_path(PATH);
+        let spanned = |names: &[String]| Vec::from_iter(names.iter().map(|name| span.with(name.clone())));
+        let named = if let Approve::Tools(names) = &self.approve { spanned(names) } else { Vec::new() };
+        let approve = match (&self.approve, self.approve_marked) {
+            (Approve::All(true), _) => ir::Approval::All,
+            (_, Some(mark)) => ir::Approval::Marked(mark, named),
+            (_, None) => ir::Approval::Tools(named),
+        };
+        ir::Policy { tools: self.tools.as_deref().map(spanned), approve: Some(approve), ..Default::default() }
     }
 }
 

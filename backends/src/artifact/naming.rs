@@ -59,7 +59,7 @@ fn wanted(server: &Server, tool: &Tool) -> String {
 }
 
 fn valid(name: &str) -> String {
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let name = Tool::accepted(name);
     if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') { name } else { format!("_{name}") }
 }
 

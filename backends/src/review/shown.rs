@@ -1,7 +1,7 @@
 //! A server's declaration as a person may see it.
 //!
 //! A package may hold a literal credential and still be baked, and what the commands print gets
-//! posted and passed around. These are the only ways from a connection to text.
+//! posted and passed around. So every way from a connection to text masks it.
 
 use agentbake_ir::secret::{self, Mask, Masked};
 use agentbake_ir::{Project, Template};

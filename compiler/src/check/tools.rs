@@ -30,7 +30,7 @@ fn table(server: WithPlugin<'_, Server>) -> String {
 fn unknown_names(server: WithPlugin<'_, Server>) -> Vec<Diagnostic> {
     let offered: Vec<&str> = server.item.pin.iter().flatten().map(|tool| tool.name.value.as_str()).collect();
     let filter = server.item.policy.tools.iter().flatten().map(|name| ("tools", name));
-    let named = filter.chain(server.item.approval().names().iter().map(|name| ("approve", name)));
+    let named = filter.chain(server.item.policy.approval().names().iter().map(|name| ("approve", name)));
     let mut budget = suggest::Budget::default();
     let fault = |(key, name): (&str, &Spanned<String>)| {
         let bare = name.value.strip_prefix(&format!("{}_", server.item.prefix()));
@@ -90,6 +90,7 @@ fn unguarded(server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
     };
     let list = server
         .item
+        .policy
         .approval()
         .names()
         .iter()

@@ -1,8 +1,6 @@
 //! The type of what may be shown.
 
-use std::fmt;
-use std::ops::Deref;
-
+use derive_more::{Deref, Display};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -19,7 +17,7 @@ pub trait Mask {
 }
 
 /// A value without its credentials. It is made only by masking, and cannot be changed after.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deref, Display, Serialize)]
 #[serde(transparent)]
 pub struct Masked<T = String>(pub(super) T);
 
@@ -27,20 +25,6 @@ impl<T: Mask> Masked<T> {
     pub fn new(mut value: T) -> Self {
         value.mask();
         Self(value)
-    }
-}
-
-impl<T> Deref for Masked<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl fmt::Display for Masked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

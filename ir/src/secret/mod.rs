@@ -66,7 +66,7 @@ pub fn mask(text: &str, ranges: impl IntoIterator<Item = Range<usize>>) -> Strin
     replace(text, ranges, |hidden| hidden.chars().map(blank).collect()).into_owned()
 }
 
-fn replace(
+pub(crate) fn replace(
     text: &str,
     ranges: impl IntoIterator<Item = Range<usize>>,
     with: impl Fn(&str) -> String,

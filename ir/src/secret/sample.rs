@@ -1,7 +1,7 @@
 //! Documentation is full of made-up credentials, so a file is judged by shapes alone, and what says
 //! that it is a sample is passed over.
 
-use super::{Shaped, shaped};
+use super::{Shaped, shaped, until};
 
 const SAMPLE_WORDS: [&str; 12] = [
     "example",
@@ -36,8 +36,7 @@ pub fn in_file(text: &str) -> impl Iterator<Item = Shaped> {
 
 /// Whether a URL with this password, followed by `host`, is more than `user:password@localhost`.
 fn is_real_login(password: &str, host: &str) -> bool {
-    let host =
-        host.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)).next().unwrap_or_default();
+    let host = until(host, |c| !c.is_ascii_alphanumeric() && !"-.".contains(c));
     password.len() >= 8
         && !password.contains(['$', '{', '<', '[', '*', '(', '\\'])
         && !["pass", "secret", "token", "key"].iter().any(|word| password.contains(word))

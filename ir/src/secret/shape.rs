@@ -9,47 +9,37 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use super::url::Url;
 use super::{place, until};
 
-/// A credential that its issuer marks: how it starts, the least that follows, and what it is.
-const SHAPES: [(&str, usize, &str); 33] = [
-    ("ghp_", 30, "a GitHub token"),
-    ("gho_", 30, "a GitHub token"),
-    ("ghs_", 30, "a GitHub token"),
-    ("ghu_", 30, "a GitHub token"),
-    ("ghr_", 30, "a GitHub token"),
-    ("github_pat_", 30, "a GitHub token"),
-    ("glpat-", 20, "a GitLab token"),
-    ("sk-", 20, "an API key"),
-    ("sk_live_", 16, "a Stripe key"),
-    ("sk_test_", 16, "a Stripe key"),
-    ("rk_live_", 16, "a Stripe key"),
-    ("whsec_", 24, "a webhook secret"),
-    ("xoxb-", 20, "a Slack token"),
-    ("xoxp-", 20, "a Slack token"),
-    ("xoxa-", 20, "a Slack token"),
-    ("xapp-", 20, "a Slack token"),
-    ("AKIA", 16, "an AWS access key"),
-    ("ASIA", 16, "an AWS access key"),
-    ("AIza", 35, "a Google API key"),
-    ("ya29.", 30, "a Google token"),
-    ("GOCSPX-", 20, "a Google client secret"),
-    ("hf_", 30, "a Hugging Face token"),
-    ("npm_", 36, "an npm token"),
-    ("pypi-", 50, "a PyPI token"),
-    ("lin_api_", 30, "a Linear key"),
-    ("ntn_", 40, "a Notion token"),
-    ("sbp_", 40, "a Supabase token"),
-    ("dop_v1_", 60, "a DigitalOcean token"),
-    ("lsv2_", 40, "a LangSmith key"),
-    ("tvly-", 32, "a Tavily key"),
-    ("eyJ", 40, "a JSON Web Token"),
-    ("PRIVATE KEY-", 40, "a private key"),
-    ("://", 0, "a URL"),
+/// A credential that its issuer marks: how it may start, the least that follows, and what it is.
+const SHAPES: [(&[&str], usize, &str); 22] = [
+    (&["ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_"], 30, "a GitHub token"),
+    (&["glpat-"], 20, "a GitLab token"),
+    (&["sk-"], 20, "an API key"),
+    (&["sk_live_", "sk_test_", "rk_live_"], 16, "a Stripe key"),
+    (&["whsec_"], 24, "a webhook secret"),
+    (&["xoxb-", "xoxp-", "xoxa-", "xapp-"], 20, "a Slack token"),
+    (&["AKIA", "ASIA"], 16, "an AWS access key"),
+    (&["AIza"], 35, "a Google API key"),
+    (&["ya29."], 30, "a Google token"),
+    (&["GOCSPX-"], 20, "a Google client secret"),
+    (&["hf_"], 30, "a Hugging Face token"),
+    (&["npm_"], 36, "an npm token"),
+    (&["pypi-"], 50, "a PyPI token"),
+    (&["lin_api_"], 30, "a Linear key"),
+    (&["ntn_"], 40, "a Notion token"),
+    (&["sbp_"], 40, "a Supabase token"),
+    (&["dop_v1_"], 60, "a DigitalOcean token"),
+    (&["lsv2_"], 40, "a LangSmith key"),
+    (&["tvly-"], 32, "a Tavily key"),
+    (&["eyJ"], 40, "a JSON Web Token"),
+    (&["PRIVATE KEY-"], 40, "a private key"),
+    (&["://"], 0, "a URL"),
 ];
 
 /// The last three bytes of each start. Every baked file is searched, and these are far rarer in
 /// prose than the first three (`git`, `lin`), which makes the search several times faster.
 static ENDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let ends = BTreeSet::from(SHAPES.map(|(start, ..)| &start[start.len() - 3..]));
+    let starts = SHAPES.into_iter().flat_map(|(starts, ..)| starts);
+    let ends = BTreeSet::from_iter(starts.map(|start| &start[start.len() - 3..]));
     let mut builder = AhoCorasick::builder();
     builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::NoncontiguousNFA));
     builder.build(ends).expect("the patterns are few and short")
@@ -79,7 +69,9 @@ pub fn shaped(text: &str) -> impl Iterator<Item = Shaped> {
 /// The credential whose mark ends at `end`, if it lies past what was `judged`.
 fn issued(text: &str, end: usize, judged: &mut usize) -> Option<Shaped> {
     let (before, rest) = text.split_at(end);
-    let (start, least, kind) = SHAPES.into_iter().find(|(start, ..)| before.ends_with(start))?;
+    let (start, least, kind) = SHAPES.into_iter().find_map(|(starts, least, kind)| {
+        starts.iter().find(|start| before.ends_with(*start)).map(|start| (*start, least, kind))
+    })?;
     let first = Some(end - start.len()).filter(|first| first >= judged)?;
     if start.starts_with("PRIVATE") {
         return key_body(rest, least).map(|body| Shaped { range: end + body.start..end + body.end, kind });
@@ -137,8 +129,9 @@ mod tests {
     #[test]
     fn each_issuers_token_is_found_whole_wherever_a_word_starts() {
         let special = ["AKIA", "ASIA", "eyJ", "PRIVATE KEY-", "://"];
-        let plain = SHAPES.iter().filter(|(start, ..)| !special.contains(start));
-        let tokens = plain.map(|(start, ..)| format!("{start}{}", KEY.repeat(3)));
+        let plain =
+            SHAPES.into_iter().flat_map(|(starts, ..)| starts).filter(|start| !special.contains(start));
+        let tokens = plain.map(|start| format!("{start}{}", KEY.repeat(3)));
         for token in tokens.chain([format!("AKIA{}", "Q7".repeat(8)), format!("eyJ{KEY}.{KEY}.{KEY}")]) {
             for before in ["", "é=\"", "a\\n", "Bearer%20"] {
                 assert_eq!(found(&format!("{before}{token}. Next")), [&token]);

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use agentbake_ir::Mark;
+use agentbake_ir::graph::Kind as Node;
 use agentbake_ir::secret::Masked;
-use agentbake_ir::{Mark, graph};
 use serde_json::Value;
 
 use super::Kind;
@@ -71,9 +72,10 @@ pub fn of(baked: &Baked) -> BTreeMap<Key, Fields> {
     }
     for (node, servers) in baked.manifest.graph().reach() {
         let kind = match node.kind {
-            graph::Kind::Host => Kind::Host,
-            graph::Kind::Command => Kind::Command,
-            _ => Kind::Variable,
+            Node::Host => Kind::Host,
+            Node::Command => Kind::Command,
+            Node::Variable => Kind::Variable,
+            Node::Project | Node::Plugin | Node::Skill | Node::Server | Node::Tool => continue,
         };
         facts.thing(kind, None, &node.name).text("servers", Some(servers.join(", ")));
     }
@@ -85,19 +87,6 @@ pub fn of(baked: &Baked) -> BTreeMap<Key, Fields> {
     }
     facts.files(baked, format!("{policy:?}"));
     facts.0
-}
-
-pub fn exposes(server: &Server, tool: &str) -> bool {
-    server.tools.as_ref().is_none_or(|names| names.iter().any(|name| name == tool))
-}
-
-/// `definition` is the tool's pin, if it has one.
-pub fn guards(server: &Server, tool: &str, definition: Option<&Value>) -> bool {
-    server.approve_marked.zip(definition).is_some_and(|(mark, definition)| mark.fits(definition))
-        || match &server.approve {
-            Approve::All(all) => *all,
-            Approve::Tools(names) => names.iter().any(|name| name == tool),
-        }
 }
 
 impl Facts {
@@ -135,12 +124,8 @@ impl Facts {
         };
         for (name, value) in pairs {
             // The `Debug` form tells a variable from text that only looks like one.
-            thing.set(
-                &format!("{word} {name}"),
-                format!("{value:?}"),
-                Some(shown::line(Some(name), value)),
-                true,
-            );
+            let identity = format!("{value:?}");
+            thing.set(&format!("{word} {name}"), identity, Some(shown::line(Some(name), value)), true);
         }
     }
 
@@ -152,8 +137,9 @@ impl Facts {
         for name in approvals {
             self.thing(Kind::Approval, Some(&server.id), name);
         }
+        let rules = server.rules();
         for tool in pinned {
-            let Some(name) = tool["name"].as_str().filter(|name| exposes(server, name)) else { continue };
+            let Some(name) = tool["name"].as_str().filter(|name| rules.exposes(name)) else { continue };
             self.thing(Kind::Tool, Some(&server.id), name).leaves("", tool);
         }
     }

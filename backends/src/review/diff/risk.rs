@@ -3,7 +3,7 @@
 use agentbake_ir::{Part, Template, Tool};
 use serde_json::Value;
 
-use super::facts::{EVERY_TOOL, FILE, Key, exposes, guards};
+use super::facts::{EVERY_TOOL, FILE, Key};
 use super::{Action, Detail, Kind, Risk};
 use crate::artifact::Baked;
 use crate::artifact::connection::Connection;
@@ -25,9 +25,12 @@ pub fn judge(key: &Key, action: Action, details: &[Detail], old: &Baked, new: &B
     let has_marks =
         details.iter().any(|it| it.field.starts_with("annotations") || it.field.starts_with("_meta"));
     let owner = key.server.as_deref().and_then(|id| server(new, id));
+    let definition = |baked| tool(baked, key.server.as_deref()?, &key.name);
+    let waits =
+        |baked| Some(server(baked, key.server.as_deref()?)?.rules().waits(&key.name, definition(baked)));
     Some(match (key.kind, action) {
         (Kind::Approval, Action::Removed) => match owner {
-            Some(owner) if guards(owner, &key.name, tool(new, &owner.id, &key.name)) => return None,
+            Some(_) if waits(new)? => return None,
             Some(owner) if may_be_called(new, owner, &key.name) => high("calls no longer wait for a person"),
             _ => LOW,
         },
@@ -42,13 +45,8 @@ pub fn judge(key: &Key, action: Action, details: &[Detail], old: &Baked, new: &B
         (Kind::Server, Action::Added) => high("a new server"),
         (Kind::Server, _) => changed_server(server(old, &key.name)?, server(new, &key.name)?),
         (Kind::Tool, _) => {
-            let is_destructive =
-                |baked| tool(baked, key.server.as_deref()?, &key.name).map(Tool::marks_destructive);
+            let is_destructive = |baked| definition(baked).map(Tool::marks_destructive);
             let is_newly = is_destructive(new)? && (action == Action::Added || !is_destructive(old)?);
-            let waits = |baked| {
-                let owner = server(baked, key.server.as_deref()?)?;
-                Some(guards(owner, &key.name, tool(baked, &owner.id, &key.name)))
-            };
             if is_newly && !waits(new)? {
                 high("destructive, and needs no approval")
             } else if has_marks && action == Action::Changed && waits(old)? && !waits(new)? {
@@ -86,8 +84,9 @@ pub fn judge(key: &Key, action: Action, details: &[Detail], old: &Baked, new: &B
 }
 
 fn changed_server(old: &Server, new: &Server) -> Verdict {
+    let rules = old.rules();
     let is_wider = match &new.tools {
-        Some(names) => names.iter().any(|name| !exposes(old, name)),
+        Some(names) => names.iter().any(|name| !rules.exposes(name)),
         None => old.tools.is_some(),
     };
     if old.connection != new.connection || old.transport != new.transport {
@@ -119,7 +118,7 @@ fn tool<'a>(baked: &'a Baked, server: &str, name: &str) -> Option<&'a Value> {
 
 fn may_be_called(baked: &Baked, server: &Server, name: &str) -> bool {
     name == EVERY_TOOL
-        || (exposes(server, name) && (!server.pinned || tool(baked, &server.id, name).is_some()))
+        || (server.rules().exposes(name) && (!server.pinned || tool(baked, &server.id, name).is_some()))
 }
 
 /// The command, arguments and folder of each local server of a plugin, or of the project.

@@ -23,7 +23,7 @@ fn column(kind: Kind) -> (usize, usize) {
         Kind::Project => 0,
         Kind::Plugin => 1,
         Kind::Skill | Kind::Server => 2,
-        _ => 3,
+        Kind::Tool | Kind::Host | Kind::Command | Kind::Variable => 3,
     }]
 }
 
