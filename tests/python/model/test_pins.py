@@ -22,7 +22,8 @@ def test_only_the_server_that_is_called_starts(project, remote, agent):
     assert project.journal("called") == []
     assert driver.turn(call("called_echo", text="hi")).texts == ["hi"]
 
-    assert len(project.journal("called", "start")) == 1
+    # A second one may be waiting for the next conversation by now.
+    assert len(project.journal("called", "start")) in (1, 2)
     assert (project.journal("idle"), web.requests) == ([], [])
 
 

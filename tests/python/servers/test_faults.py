@@ -226,14 +226,11 @@ def test_a_cancelled_turn_cancels_its_call_and_keeps_the_session(project, agent)
 
 def test_a_frozen_process_is_replaced(project, agent):
     project.server("db", scope="shared")
-    baked = project.build().load()
-    driver = agent(baked)
+    driver = agent(project.build().limit(hung_seconds=0.5, call_seconds=3).load())
     pid = driver.turn(call("db_process")).results[0].json["pid"]
     os.kill(pid, signal.SIGSTOP)
-    project.limit(hung_seconds=0.5, call_seconds=0.5)
 
     assert driver.turn(call("db_count")).results[0].failed
-    project.limit(call_seconds=60)
     until(lambda: not psutil.pid_exists(pid))
 
     assert driver.turn(call("db_count")).texts == ["1"]

@@ -305,7 +305,7 @@ fn requirements_that_cannot_run_the_loader_are_told_from_those_that_can() {
         (text, "Google_ADK[eval, mcp] >= 1.0\nlangchain\n"),
         (text, "google-adk==99.0.1 \\\n  --hash=sha256:00\nmcp==2.*\n"),
         (text, "-r base.txt\n"),
-        (text, "google-adk[mcp] @ ${WHEELS}/adk.whl\nmcp>=2,<3 --hash=sha256:00\npackaging\n"),
+        (text, "google-adk[mcp] @ ${WHEELS}/adk.whl\nmcp>=2,<3 --hash=sha256:00\n"),
         (toml, "[project]\ndependencies = []\noptional-dependencies.agent = ['langchain[mcp]~=1.0']"),
         (toml, "[tool.ruff]\n"),
     ];
