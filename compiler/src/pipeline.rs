@@ -129,8 +129,8 @@ fn read(
     let excluded = config.exclude.iter().map(|path| path.value.clone()).collect();
     let reader =
         &Reader::of_project(folder.fs, excluded, if purpose == Purpose::Build { BUILD_MEMORY } else { 0 });
-    let frontend =
-        Frontend { folder, reader, named: &config.named_ignored(), overlay: options.overlay.as_ref() };
+    let (named, needs_skills) = (&config.named_ignored(), &|plugin: &str| config.needs_skills(plugin));
+    let frontend = Frontend { folder, reader, named, needs_skills, overlay: options.overlay.as_ref() };
     let mut resolved = resolve::run(frontend.read(subject, findings), config, options.keep_going, findings);
     if subject == Subject::Project {
         let faults = resolve::locked::verify(folder, config, &mut resolved);

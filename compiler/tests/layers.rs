@@ -1,13 +1,10 @@
 //! Imports point one way, and only the source layer and the driver touch files.
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "it reads the sources")]
 
 use std::path::Path;
 use std::sync::LazyLock;
 
-use rust_embed::Embed;
-
-#[derive(Embed)]
-#[folder = "src"]
-struct Sources;
+use agentbake_compiler::paths::portable;
 
 /// Each top-level module may import only those before it.
 const ORDER: [&str; 21] = [
@@ -23,12 +20,15 @@ const DOORS: [&str; 3] = ["driver/mod.rs", "platform.rs", "source/disk.rs"];
 
 /// The path and the code of each file but `lib.rs`, without comments and unit tests.
 static FILES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
-    let code = |path: &str| {
-        let text = String::from_utf8(Sources::get(path).unwrap().data.into_owned()).unwrap();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let code = |path: &Path| {
+        let text = std::fs::read_to_string(path).unwrap();
         let lines = text.lines().take_while(|line| *line != "#[cfg(test)]");
         lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n")
     };
-    Sources::iter().filter(|path| path != "lib.rs").map(|path| (path.to_string(), code(&path))).collect()
+    let files = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
+    let files = files.filter(|path| path.is_file() && *path != root.join("lib.rs"));
+    files.map(|path| (portable(path.strip_prefix(&root).unwrap()).unwrap(), code(&path))).collect()
 });
 
 fn module(path: &str) -> &str {

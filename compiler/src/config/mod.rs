@@ -117,6 +117,13 @@ impl Config {
         self.plugins.get(plugin).is_none_or(|settings| !settings.value.disabled)
     }
 
+    /// Whether the plugin's skills are wired, or a setting's name must be checked against them.
+    pub(crate) fn needs_skills(&self, plugin: &str) -> bool {
+        let is_idle =
+            |it: &PluginConfig| it.disabled && it.exclude_skills.is_empty() && it.rename_skills.is_empty();
+        !self.skills.is_empty() || self.plugins.get(plugin).is_none_or(|settings| !is_idle(&settings.value))
+    }
+
     pub(crate) fn named_ignored(&self) -> Vec<&str> {
         self.bake_ignored.iter().map(|path| path.value.as_str()).collect()
     }

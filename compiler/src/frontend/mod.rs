@@ -102,6 +102,8 @@ pub struct Frontend<'a> {
     pub reader: &'a Reader<'a>,
     /// The project paths in `bake-ignored`.
     pub named: &'a [&'a str],
+    /// Whether anything will ask for the skills of the plugin with this name. If not, they stay unread.
+    pub needs_skills: &'a (dyn Fn(&str) -> bool + Sync),
     pub overlay: Option<&'a Overlay>,
 }
 
@@ -132,7 +134,7 @@ impl<'a> Frontend<'a> {
             let mut findings = Findings::default();
             let (role, package) = match is_own {
                 true => (Role::Own, own(tree.as_ref(), subject, &mut findings)),
-                false => plugin::read(tree.as_ref(), folder, self.named, &mut findings),
+                false => plugin::read(self, tree.as_ref(), folder, &mut findings),
             };
             Reading { role, package, tree: tree.ok(), findings }
         })

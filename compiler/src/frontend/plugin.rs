@@ -5,7 +5,7 @@ use std::path::Path;
 use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Span, Spanned};
 
 use super::scope::{Layout, Scope};
-use super::{Package, Role, agent_plugins, folder, left_out, skill, vendor};
+use super::{Frontend, Package, Role, agent_plugins, folder, left_out, skill, vendor};
 use crate::findings::Findings;
 use crate::source::{self, Disk, Reader, Tree};
 use crate::syntax::Node;
@@ -32,11 +32,11 @@ const NOT_WIRED: [(&str, &str); 8] = [
     (".lsp.json", "language servers need an editor"),
 ];
 
-/// Reads the plugin that the project knows as `folder`. `named` is what `bake-ignored` holds.
+/// Reads the plugin that the project knows as `folder`.
 pub fn read(
+    Frontend { named, needs_skills, .. }: Frontend<'_>,
     tree: Result<&Tree<'_>, &Diagnostic>,
     folder: String,
-    named: &[&str],
     findings: &mut Findings,
 ) -> (Role, Package) {
     let opened = tree.map_err(|fault| vec![fault.clone()]);
@@ -78,6 +78,7 @@ pub fn read(
             folder::list_leftovers(&scope, &mut layout, findings);
         }
     }
+    layout.skills.retain(|_| needs_skills(name.value.as_str()));
     let package = scope.declare(layout);
     let field = |key| Some(documents.first()?.1.get(key)?.as_str()?.to_owned());
     let (version, description) = (field("version"), field("description"));
