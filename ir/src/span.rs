@@ -1,6 +1,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use ropey::Rope;
+
 use crate::secret;
 
 /// A file as diagnostics show it.
@@ -11,16 +13,12 @@ pub struct Source {
     /// The text after any byte order mark. It may stop early, past the last place that a span
     /// names, and is empty for a folder or a file that is not text.
     pub text: String,
-    line_starts: OnceLock<Vec<usize>>,
-    /// How many characters start before each multiple of [`BLOCK`] bytes.
-    block_starts: OnceLock<Vec<usize>>,
+    /// A minified file is one line, and counting it anew for each of its faults would be quadratic.
+    index: OnceLock<Rope>,
     /// The credentials that were found by reading it, which its text alone may not give away.
     secrets: Mutex<Vec<Range<usize>>>,
     masked: OnceLock<Arc<Self>>,
 }
-
-/// A minified file is one line, and counting it anew for each of its faults would be quadratic.
-const BLOCK: usize = 256;
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
@@ -45,31 +43,19 @@ impl Source {
 
     /// The 0-based line that holds `offset`, and its bytes without the line end.
     pub fn line(&self, offset: usize) -> (usize, Range<usize>) {
-        let starts = self.line_starts.get_or_init(|| {
-            let breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
-            std::iter::once(0).chain(breaks).collect()
-        });
-        let index = starts.partition_point(|start| *start <= offset) - 1;
-        let end = starts.get(index + 1).copied().unwrap_or(self.text.len());
-        let length = self.text[starts[index]..end].trim_end_matches(['\r', '\n']).len();
-        (index, starts[index]..starts[index] + length)
+        let line = self.index().byte_to_line(offset.min(self.text.len()));
+        let [start, end] = [line, line + 1].map(|line| self.index().line_to_byte(line));
+        (line, start..start + self.text[start..end].trim_end_matches(['\r', '\n']).len())
     }
 
     pub fn position(&self, offset: usize) -> Position {
-        let (index, line) = self.line(offset);
-        Position { line: index + 1, column: self.chars_before(offset) - self.chars_before(line.start) + 1 }
+        let (index, at) = (self.index(), self.index().byte_to_char(offset.min(self.text.len())));
+        let line = index.char_to_line(at);
+        Position { line: line + 1, column: at - index.line_to_char(line) + 1 }
     }
 
-    fn chars_before(&self, offset: usize) -> usize {
-        let count = |bytes: Range<usize>| bytes.filter(|at| self.text.is_char_boundary(*at)).count();
-        let starts = self.block_starts.get_or_init(|| {
-            let mut starts = vec![0];
-            for block in 0..self.text.len() / BLOCK {
-                starts.push(starts[block] + count(block * BLOCK..(block + 1) * BLOCK));
-            }
-            starts
-        });
-        starts[offset / BLOCK] + count(offset - offset % BLOCK..offset)
+    fn index(&self) -> &Rope {
+        self.index.get_or_init(|| Rope::from_str(&self.text))
     }
 }
 
@@ -133,4 +119,24 @@ impl Span {
 pub struct Spanned<T> {
     pub value: T,
     pub span: Span,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_line_feed_ends_a_line_and_columns_count_characters() {
+        for text in [String::new(), "é\r\n\n𝄞a\rb\u{2028}c\u{85}\x0C\n".repeat(200), "€".repeat(900)] {
+            let source = Source::new("", &*text);
+            for offset in (0..=text.len()).filter(|offset| text.is_char_boundary(*offset)) {
+                let (above, start) =
+                    (text[..offset].matches('\n').count(), text[..offset].rfind('\n').map_or(0, |at| at + 1));
+                let length = text[start..].lines().next().unwrap_or_default().len();
+                assert_eq!(source.line(offset), (above, start..start + length));
+                let column = text[start..offset].chars().count() + 1;
+                assert_eq!(source.position(offset), Position { line: above + 1, column });
+            }
+        }
+    }
 }
