@@ -3,8 +3,6 @@
 Import `toolset` from `.adk`, or `middleware` from `.langgraph`.
 """
 
-from __future__ import annotations
-
 from ._runtime import BakedError, Json
 from ._runtime.attach.packages import Attachment, PluginError, attach, state_of
 from ._runtime.servers.pool import POOL

@@ -1,7 +1,5 @@
 """The event loop that connections live on, so that they outlive the loops of single runs."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import contextvars

@@ -1,7 +1,5 @@
 """Everything that differs between operating systems."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os

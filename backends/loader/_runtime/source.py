@@ -42,9 +42,8 @@ class Source(Generic[Native]):
         self._attached = attached
         self._plugins = AttachedPlugins(allow_networks, self._only)
         self._natives: WeakKeyDictionary[Offer, dict[str, Native]] = WeakKeyDictionary()
-        self.name = (
-            f"agentbake-{hashlib.sha256(ascii((ROOT, self._only)).encode()).hexdigest()[:8]}"
-        )
+        digest = hashlib.sha256(ascii((ROOT, self._only)).encode()).hexdigest()
+        self.name = f"agentbake-{digest[:8]}"
         """Differs between artifacts, and between selections from one."""
 
     def baked(self) -> Capabilities:
@@ -58,11 +57,9 @@ class Source(Generic[Native]):
         """`baked`, with the plugins that are attached to the run's session. Blocks."""
         baked, given = self.baked(), self._attached
         state = state_of(answer_now(given, context) if callable(given) else given)
-        return (
-            self._plugins.joined(baked, state, restore(state, baked.build.artifact))
-            if state
-            else baked
-        )
+        if state is None:
+            return baked
+        return self._plugins.joined(baked, state, restore(state, baked.build.artifact))
 
     async def aof_run(self, context: Any) -> Capabilities:
         baked, given = await self.abaked(), self._attached

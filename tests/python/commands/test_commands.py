@@ -62,7 +62,7 @@ def test_doctor_reports_every_fault_in_one_run(project):
     assert done.returncode == 1
     for expected in (
         "skills/review/notes.md",
-        "google-adk 999.1",
+        "google-adk>=999.1",
         "no-such-",
         "NEVER_SET, NOR_THIS",
     ):

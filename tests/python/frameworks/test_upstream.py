@@ -92,7 +92,7 @@ def test_a_resumed_langgraph_task_can_find_its_pause_in_the_checkpoint():
 
     def ask(state):
         settings = get_config()["configurable"]
-        if settings["__pregel_resuming"]:
+        if settings.get("__pregel_resuming"):
             ((space, id),) = settings["checkpoint_map"].items()
             assert id == get_runtime().execution_info.checkpoint_id
             place = {"configurable": settings | {"checkpoint_ns": space, "checkpoint_id": id}}

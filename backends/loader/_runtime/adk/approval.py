@@ -1,7 +1,5 @@
 """Pausing a call for approval in ADK, and reading the answer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

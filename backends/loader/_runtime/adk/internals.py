@@ -1,7 +1,5 @@
 """All that the loader takes from ADK without a public way to get it."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 from contextvars import ContextVar

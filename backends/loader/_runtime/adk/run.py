@@ -1,7 +1,5 @@
 """What ADK's context says about a run: whom it is for, and what has happened in it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,11 +1,8 @@
 """Servers' tools as ADK's own `McpTool`, running on the loader's connections."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
-from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.mcp_tool.mcp_tool import McpTool
 from google.adk.tools.tool_context import ToolContext
 from mcp.types import SERVER_INFO_META_KEY, CallToolResult, Tool
@@ -19,7 +16,7 @@ from ..source import Source
 from .approval import withhold
 from .internals import SESSION, session_manager
 from .run import caller_of
-from .tools import claim_name
+from .tools import UniquelyNamed
 
 
 @dataclass(frozen=True)
@@ -43,18 +40,12 @@ class _Session:
         return result
 
 
-class ServerMcpTool(McpTool):
+class ServerMcpTool(UniquelyNamed, McpTool):
     def __init__(self, tool: ServerTool, source: Source[Any]) -> None:
         declaration = Tool.model_validate(tool.spec | {"name": tool.name})
         super().__init__(mcp_tool=declaration, mcp_session_manager=session_manager())
         self._tool = tool
         self._source = source
-
-    async def process_llm_request(
-        self, *, tool_context: ToolContext, llm_request: LlmRequest
-    ) -> None:
-        claim_name(self._tool, tool_context, llm_request)
-        await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
         if answer := await withhold(self._tool, args, tool_context, self._source):

@@ -1,7 +1,5 @@
 """The loader's own tools in ADK, and what every tool does there to keep its name to itself."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from google.adk.models.llm_request import LlmRequest
@@ -10,18 +8,23 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from ..loop import in_thread
-from ..model.offer import Tool, refuse_clashes
+from ..model.offer import refuse_clashes
 from ..skills.tool import Binary, SkillError, SkillTool
 from ..source import Source
 from .approval import withhold
 from .internals import agent_of
 
 
-def claim_name(tool: Tool, context: ToolContext, request: LlmRequest) -> None:
-    """Raise if the request has the tool's name already, or a later tool would take it over."""
-    listed = getattr(agent_of(context), "tools", [])
-    names = [getattr(it, "name", None) or getattr(it, "__name__", "") for it in listed]
-    refuse_clashes([tool], [*request.tools_dict, *names])
+class UniquelyNamed(BaseTool):
+    """Raises if the request has the tool's name already, or a later tool would take it over."""
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        listed = getattr(agent_of(tool_context), "tools", [])
+        names = [getattr(it, "name", None) or getattr(it, "__name__", "") for it in listed]
+        refuse_clashes([self.name], [*llm_request.tools_dict, *names])
+        await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
 
 class Failure(BaseTool):
@@ -37,7 +40,7 @@ class Failure(BaseTool):
         raise self._error
 
 
-class OwnTool(BaseTool):
+class OwnTool(UniquelyNamed):
     def __init__(self, tool: SkillTool, source: Source[Any]) -> None:
         super().__init__(name=tool.name, description=tool.description)
         self._source = source
@@ -47,12 +50,6 @@ class OwnTool(BaseTool):
         return types.FunctionDeclaration(
             name=self.name, description=self.description, parameters_json_schema=self._tool.schema
         )
-
-    async def process_llm_request(
-        self, *, tool_context: ToolContext, llm_request: LlmRequest
-    ) -> None:
-        claim_name(self._tool, tool_context, llm_request)
-        await super().process_llm_request(tool_context=tool_context, llm_request=llm_request)
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
         if answer := await withhold(self._tool, args, tool_context, self._source):

@@ -1,7 +1,5 @@
 """Follows the rebuilds of an artifact folder."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable

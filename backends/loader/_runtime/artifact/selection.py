@@ -1,7 +1,5 @@
 """`only=`: the part of an artifact that one agent gets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Packages that join one session after the build. The `agentbake` binary does all the checking."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json

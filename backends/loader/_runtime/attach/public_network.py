@@ -4,8 +4,6 @@ A name is resolved once, every address of it is checked, and the request goes to
 by number. No proxy is used, since a proxy would resolve the name again.
 """
 
-from __future__ import annotations
-
 import asyncio
 import socket
 from collections.abc import Sequence
@@ -13,7 +11,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 import httpx2
 
-from ..servers.http import LIMITS, Bounded, Forbidden, ssl_context
+from ..servers.http import LIMITS, Filtered, Forbidden, bounded, ssl_context
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -88,8 +86,7 @@ class PublicNetwork(httpx2.AsyncBaseTransport):
         if response.headers.get("content-encoding", "identity") != "identity":
             await response.aclose()
             raise Forbidden("it compressed its answer, which hides its size")
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = Bounded(response.stream, _ANSWER_BYTES)
+        response.stream = Filtered(response.stream, bounded, _ANSWER_BYTES)
         return response
 
     async def aclose(self) -> None:

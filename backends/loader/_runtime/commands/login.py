@@ -1,7 +1,5 @@
 """Signing in to a remote server, with the MCP SDK's OAuth flow."""
 
-from __future__ import annotations
-
 import httpx2
 from mcp.client.oauth import (
     Challenge,

@@ -1,7 +1,5 @@
 """The arguments of `python -m baked`, and its `tools` command."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import json

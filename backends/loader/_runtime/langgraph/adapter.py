@@ -1,7 +1,5 @@
 """What the middleware and a hand-built graph have in common: routing a call to its tool."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any

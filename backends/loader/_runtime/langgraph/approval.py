@@ -1,7 +1,5 @@
 """Pausing a call for approval in LangGraph, and reading the answer."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 
 from langchain_core.messages import ToolMessage

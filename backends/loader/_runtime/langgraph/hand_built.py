@@ -1,7 +1,5 @@
 """The prompt, the tools and the tool node of a graph that is built by hand."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
@@ -51,7 +49,7 @@ class Wiring(Adapter):
         return _isolated(node)
 
     def _bound(self, offer: Offer, state: Any) -> list[BaseTool]:
-        refuse_clashes(offer.by_name.values(), self._own_tools)
+        refuse_clashes(offer.by_name, self._own_tools)
         tools = offer.tools(None if state is None else history_of(state))
         return [*self._source.natives(offer, tools)]
 

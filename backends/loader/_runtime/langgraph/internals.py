@@ -1,7 +1,5 @@
 """All that the loader takes from LangGraph and LangChain without a public way to get it."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any

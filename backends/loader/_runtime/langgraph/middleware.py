@@ -1,7 +1,5 @@
 """The middleware that gives an agent from `create_agent` the whole artifact."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -51,7 +49,7 @@ class Middleware(Adapter, AgentMiddleware[Any, Any]):
     ) -> ModelRequest[Any]:
         # A tool that is still to be found counts too: its call would go to the other one.
         taken = [tool.name for tool in request.tools if isinstance(tool, BaseTool)]
-        refuse_clashes(offer.by_name.values(), taken)
+        refuse_clashes(offer.by_name, taken)
         tools = offer.tools(history_of(request.state))
         return request.override(
             tools=[*request.tools, *self._source.natives(offer, tools)],

@@ -1,7 +1,5 @@
 """What LangGraph's config says about a run: whom it is for, and what has happened in it."""
 
-from __future__ import annotations
-
 import contextlib
 import weakref
 from collections.abc import Iterator, Mapping

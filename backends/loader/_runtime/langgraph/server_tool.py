@@ -3,8 +3,6 @@
 The adapter takes over a second to import, so this module is imported at the first call.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import warnings

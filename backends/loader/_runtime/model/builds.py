@@ -1,7 +1,5 @@
 """The newest good build, as one framework's file wires it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from .. import ROOT, Json

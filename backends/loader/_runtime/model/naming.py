@@ -1,7 +1,5 @@
 """From what servers list to the names that the model calls their tools by."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections import defaultdict

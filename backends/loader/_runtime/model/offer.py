@@ -1,7 +1,5 @@
 """Servers' tools as the model meets them: all at once, or past a budget, found on demand."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from collections import defaultdict
@@ -114,9 +112,9 @@ def _found_in(result: Any) -> list[str]:
     return []
 
 
-def refuse_clashes(ours: Iterable[Tool], others: Iterable[str]) -> None:
+def refuse_clashes(ours: Iterable[str], others: Iterable[str]) -> None:
     """Neither framework checks names: of two tools with one name, the last would win."""
-    if clashes := sorted({tool.name for tool in ours}.intersection(others)):
+    if clashes := sorted(set(ours).intersection(others)):
         raise BakedError(
             f"this agent already has a tool named `{clashes[0]}`, and so does the artifact in "
             f"{ROOT}. Give the server another prefix, narrow one side with only=, or build both "

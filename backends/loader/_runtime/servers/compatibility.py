@@ -1,7 +1,5 @@
 """Whether a call that was written for a pinned tool is still safe to send to the live one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -44,6 +44,7 @@ _MAX_PAGES = 1000
 _LONGEST_RELIST_SECONDS = 60.0
 
 _serials = itertools.count()
+
 # These libraries log URLs, response headers and proxy passwords. What they say about this
 # artifact's connections is dropped, and the loader reports each fault in its own words.
 for _name in list(logging.root.manager.loggerDict):
@@ -218,7 +219,7 @@ class Connection:
         except Exception as error:  # noqa: BLE001
             if isinstance(error, Refusal) and error.blames_session:
                 self.retire()
-            return self._explain(error)
+            return self._noted(self._diagnosis.explain(error))
         return None
 
     async def _exchange(self, credential: Credential) -> Exchange | None:
@@ -248,11 +249,9 @@ class Connection:
         outcome = self._diagnosis.of_call(name, error, accepted=accepted)
         if isinstance(outcome, str):
             return failure(outcome)
-        self._refused |= outcome.state == "needs-auth"
-        raise outcome from None
+        raise self._noted(outcome) from None
 
-    def _explain(self, error: Exception) -> ServerError:
-        fault = self._diagnosis.explain(error)
+    def _noted(self, fault: ServerError) -> ServerError:
         self._refused |= fault.state == "needs-auth"
         return fault
 

@@ -1,7 +1,5 @@
 """Why a connection failed, in words that are safe to log and say what to do."""
 
-from __future__ import annotations
-
 import os
 import socket
 import ssl

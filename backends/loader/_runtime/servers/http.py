@@ -3,8 +3,6 @@
 The SDK's transports keep redirects and SSE endpoints within the server's origin.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import functools
@@ -28,6 +26,8 @@ from .variables import Endpoint, is_loopback
 
 # Calls on one connection must not queue behind each other.
 LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=2)
+
+Chunks = AsyncIterator[bytes]
 
 _ALWAYS_REFUSED = (401, 403, 407, 429, 502, 503, 504)
 
@@ -186,11 +186,10 @@ class HttpClient(httpx2.AsyncClient):
         return response
 
     async def _limit(self, response: httpx2.Response) -> None:
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
         if not response.headers.get("content-type", "").startswith("text/event-stream"):
-            response.stream = Bounded(response.stream, MESSAGE_BYTES)
+            response.stream = Filtered(response.stream, bounded, MESSAGE_BYTES)
         elif "content-encoding" not in response.headers:
-            response.stream = _Events(response.stream, self._awake)
+            response.stream = Filtered(response.stream, _events, self._awake)
 
 
 async def _stop_if_read(response: httpx2.Response) -> None:
@@ -201,46 +200,42 @@ async def _stop_if_read(response: httpx2.Response) -> None:
             raise refusal
 
 
-class Bounded(httpx2.AsyncByteStream):
+class Filtered(httpx2.AsyncByteStream):
+    """A response's body, read through `chunks(body, *arguments)`."""
+
+    def __init__(self, body: Any, chunks: Callable[..., Chunks], *arguments: object) -> None:
+        self._body = body
+        self._chunks = chunks(body, *arguments)
+
+    def __aiter__(self) -> Chunks:
+        return self._chunks
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
+async def bounded(body: Chunks, limit: int) -> Chunks:
     """Keeps one answer from filling the memory that all conversations share."""
-
-    def __init__(self, stream: httpx2.AsyncByteStream, limit: int) -> None:
-        self._stream = stream
-        self._limit = limit
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            size += len(chunk)
-            if size > self._limit:
-                raise Forbidden(f"its answer is over the limit of {self._limit >> 20} MiB")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+    size = 0
+    async for chunk in body:
+        size += len(chunk)
+        if size > limit:
+            raise Forbidden(f"its answer is over the limit of {limit >> 20} MiB")
+        yield chunk
 
 
-class _Events(httpx2.AsyncByteStream):
+async def _events(body: Chunks, awake: asyncio.Event) -> Chunks:
     """An event stream that outlives an event that is too large, and ends quietly for `sleep`."""
-
-    def __init__(self, stream: httpx2.AsyncByteStream, awake: asyncio.Event) -> None:
-        self._stream = stream
-        self._awake = awake
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        lines = Lines(b"data: ")
-        try:
-            async for chunk in self._stream:
-                whole = lines.feed(chunk)
-                if len(whole) > 4096 and b'"jsonrpc"' not in whole:
-                    await asyncio.sleep(REST_SECONDS)
-                yield whole
-        except httpx2.TransportError:
-            if self._awake.is_set():
-                raise
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+    lines = Lines(b"data: ")
+    try:
+        async for chunk in body:
+            whole = lines.feed(chunk)
+            if len(whole) > 4096 and b'"jsonrpc"' not in whole:
+                await asyncio.sleep(REST_SECONDS)
+            yield whole
+    except httpx2.TransportError:
+        if awake.is_set():
+            raise
 
 
 def sender_of(server: Server, endpoint: Endpoint, credential: Credential) -> Sender:

@@ -1,7 +1,5 @@
 """Where an installed artifact keeps what must outlive a rebuild: plugin data and tokens."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

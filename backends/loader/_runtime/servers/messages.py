@@ -1,7 +1,5 @@
 """Bounds on what a server sends, so that one answer or one flood costs nobody else anything."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import re

@@ -1,7 +1,5 @@
 """What a pin records of a tool, and how a running server differs from its pin."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import atexit
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -89,10 +90,8 @@ class Pool:
 
     async def call(self, call: Call, credential: Credential) -> CallToolResult:
         """Raises `ServerError`."""
-        server = call.tool.server
-        return await self._run(
-            server, credential, lambda it: self._calls.make(it, credential, call)
-        )
+        make = functools.partial(self._calls.make, credential=credential, call=call)
+        return await self._run(call.tool.server, credential, make)
 
     def forget(self, server: Server, credential: Credential) -> None:
         """Drop a credential that has been replaced."""
@@ -110,9 +109,7 @@ class Pool:
         self.notes.clear()
         if LOOP.started:
             new = {server.identity: server for server in after}
-            self._replaced = (self._replaced | {server.identity for server in before}).difference(
-                new
-            )
+            self._replaced = self._replaced.union(it.identity for it in before).difference(new)
             LOOP.soon(self._follow, new)
 
     def close(self) -> None:
@@ -181,6 +178,8 @@ class Pool:
     def _follow(self, servers: dict[str, Server]) -> None:
         for identity, service in list(self._services.items()):
             service.server = servers.get(identity, service.server)
+            for connection in service.room.connections:
+                connection.server = service.server
             if identity in self._replaced:
                 self._drop(service)
 

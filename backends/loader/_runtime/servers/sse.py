@@ -4,13 +4,12 @@ The SDK refuses an endpoint on another origin, but does not say so: after any fa
 opening, other than an `SSEError`, it waits for ever.
 """
 
-from __future__ import annotations
-
 import re
-from collections.abc import AsyncIterator
 from urllib.parse import urljoin, urlsplit
 
 import httpx2
+
+from .http import Chunks, Filtered
 
 _OPENING_BYTES = 64 * 1024
 
@@ -25,44 +24,36 @@ def watch_opening(http: httpx2.AsyncClient, url: str) -> None:
     async def watch(response: httpx2.Response) -> None:
         is_stream = response.headers.get("content-type", "").startswith("text/event-stream")
         if is_stream and "content-encoding" not in response.headers:
-            assert isinstance(response.stream, httpx2.AsyncByteStream)
-            response.stream = _Opening(response.stream, url)
+            response.stream = Filtered(response.stream, _opening, url)
 
     http.event_hooks["response"].append(watch)
 
 
-class _Opening(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream, url: str) -> None:
-        self._stream = stream
-        self._url = url
+async def _opening(body: Chunks, url: str) -> Chunks:
+    opening, opened = b"", False
+    try:
+        async for chunk in body:
+            if not opened:
+                opening += chunk[:_OPENING_BYTES]
+                opened = _has_endpoint(opening, url) or len(opening) >= _OPENING_BYTES
+            yield chunk
+    except httpx2.TransportError as error:
+        if opened or isinstance(error, BadOpening):
+            raise
+    if not opened:
+        raise BadOpening("its SSE stream ended before it named an endpoint")
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        opening, opened = b"", False
-        try:
-            async for chunk in self._stream:
-                if not opened:
-                    opening += chunk[:_OPENING_BYTES]
-                    opened = self._has_endpoint(opening) or len(opening) >= _OPENING_BYTES
-                yield chunk
-        except httpx2.TransportError as error:
-            if opened or isinstance(error, BadOpening):
-                raise
-        if not opened:
-            raise BadOpening("its SSE stream ended before it named an endpoint")
 
-    def _has_endpoint(self, opening: bytes) -> bool:
-        text = re.sub(r"\r\n?", "\n", opening.decode("utf-8-sig", "replace"))
-        for event in text.split("\n\n")[:-1]:
-            fields = dict(re.findall(r"(?m)^(event|data): ?(.*)", event))
-            if fields.get("event") == "endpoint":
-                try:
-                    origin = urlsplit(urljoin(self._url, fields.get("data", "")))[:2]
-                except ValueError:
-                    raise BadOpening("its SSE endpoint is not a URL") from None
-                if origin != urlsplit(self._url)[:2]:
-                    raise BadOpening("its SSE endpoint is on another origin, and was not followed")
-                return True
-        return False
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+def _has_endpoint(opening: bytes, url: str) -> bool:
+    text = re.sub(r"\r\n?", "\n", opening.decode("utf-8-sig", "replace"))
+    for event in text.split("\n\n")[:-1]:
+        fields = dict(re.findall(r"(?m)^(event|data): ?(.*)", event))
+        if fields.get("event") == "endpoint":
+            try:
+                origin = urlsplit(urljoin(url, fields.get("data", "")))[:2]
+            except ValueError:
+                raise BadOpening("its SSE endpoint is not a URL") from None
+            if origin != urlsplit(url)[:2]:
+                raise BadOpening("its SSE endpoint is on another origin, and was not followed")
+            return True
+    return False

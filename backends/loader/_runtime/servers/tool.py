@@ -1,7 +1,5 @@
 """A server's tool, a call to it, and whether that waits for a person."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any

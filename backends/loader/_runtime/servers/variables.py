@@ -3,8 +3,6 @@
 Everything here may touch the disk.
 """
 
-from __future__ import annotations
-
 import ipaddress
 import os
 import re

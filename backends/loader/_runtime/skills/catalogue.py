@@ -4,8 +4,6 @@ A framework module adds `Skills.prompt` to the system instruction, and wraps eac
 `Skills.tools`. Nothing here imports a framework.
 """
 
-from __future__ import annotations
-
 import base64
 import json
 import mimetypes

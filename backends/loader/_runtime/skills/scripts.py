@@ -1,7 +1,5 @@
 """Runs a skill's script: no shell, a minimal environment, and bounded time and output."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import subprocess

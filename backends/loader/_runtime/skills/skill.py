@@ -1,7 +1,5 @@
 """One skill, and the baked files that it may refer to."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterable

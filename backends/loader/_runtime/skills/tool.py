@@ -1,7 +1,5 @@
 """A tool that the loader itself provides, ready for a framework to wrap."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
