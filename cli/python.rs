@@ -4,27 +4,25 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use agentbake_backends::artifact::BOOTSTRAP;
 use agentbake_compiler::{During, Error, Result, platform};
 
 use crate::commands::{Outcome, Verdict};
 use crate::relay::Relay;
 use crate::render;
 
-/// `python -m baked` for a folder of any name, with no folder added to the module path: there, a
-/// project's `mcp/` or an artifact's `langgraph.py` would stand in for the real package.
-const BOOTSTRAP: &str = r#"import sys
-if sys.path[:1] == [""]:
-    del sys.path[0]
-if sys.version_info < (3, 10):
-    sys.exit("error: %s is older than Python 3.10; choose another with --python" % sys.executable)
-for stream in sys.stdout, sys.stderr:
-    stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-import importlib.util, runpy
-spec = importlib.util.spec_from_file_location("baked", sys.argv.pop(1))
-sys.modules["baked"] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules["baked"])
-runpy.run_module("baked", run_name="__main__")
-"#;
+/// The arguments of the commands that run the loader of a project, or of an artifact.
+#[derive(clap::Args)]
+pub struct Target {
+    /// The project's folder, or an artifact
+    #[arg(value_name = "DIR", default_value = ".")]
+    pub folder: PathBuf,
+    /// Where the artifact is [default: `out` in agentbake.toml, or DIR/baked]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub python: Python,
+}
 
 #[derive(clap::Args)]
 pub struct Python {
@@ -39,14 +37,10 @@ impl Python {
     /// its servers share, is relayed.
     pub fn start(&self, project: &Path, artifact: &Path, arguments: &[OsString]) -> Result<(Child, Relay)> {
         let interpreter = self.interpreter(project)?;
-        let package = std::path::absolute(artifact.join("__init__.py")).during("resolve", artifact)?;
+        let package = std::path::absolute(artifact).during("resolve", artifact)?;
         let mut command = Command::new(&interpreter);
-        command
-            .args(["-B", "-c", BOOTSTRAP])
-            .arg(package)
-            .args(arguments)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.args(["-B", "-c", BOOTSTRAP]).arg(package).args(arguments);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         // As if the environment were active, so that a server's `python` is the same one.
         if let Some(programs) =
             interpreter.parent().filter(|folder| folder.parent().is_some_and(is_environment))

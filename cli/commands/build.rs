@@ -4,9 +4,8 @@ use std::time::SystemTime;
 use agentbake_compiler::{Built, Mode, Options, Result, build};
 use agentbake_ir::Backend;
 use agentbake_ir::text::counted;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Input, Outcome, Verdict, census, watch};
+use super::{Input, Outcome, Verdict, census, one_of, watch};
 
 /// Compile a project into a Python package that its agent imports
 #[derive(clap::Args)]
@@ -14,7 +13,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     /// Emit wiring for this framework only; may be repeated
-    #[arg(long, value_parser = backend_parser())]
+    #[arg(long, value_parser = one_of(Backend::ALL.map(|it| (it.name(), it))))]
     backend: Vec<Backend>,
     /// Where to write the artifact [default: `out` in agentbake.toml, or DIR/baked]
     #[arg(long, value_name = "DIR")]
@@ -31,11 +30,6 @@ pub struct Args {
     /// Skip a plugin whose manifest is rejected, and build the rest
     #[arg(long)]
     keep_going: bool,
-}
-
-pub fn backend_parser() -> impl TypedValueParser<Value = Backend> {
-    PossibleValuesParser::new(Backend::ALL.map(Backend::name))
-        .try_map(|name| Backend::from_name(&name).ok_or("unknown backend"))
 }
 
 impl Args {

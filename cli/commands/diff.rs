@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use agentbake_backends::review::diff::{self, Risk};
 use agentbake_compiler::driver::baked;
 
-use super::{Outcome, Verdict};
+use super::{Outcome, Verdict, one_of};
 use crate::render;
 
 /// Show what came, went or changed between two artifacts, the riskiest first
@@ -17,8 +17,9 @@ pub struct Args {
     #[arg(long, value_enum, default_value = "text")]
     format: View,
     /// Exit with 1 if a change has this risk or a higher one
-    #[arg(long, value_enum, value_name = "RISK")]
-    fail_on: Option<Threshold>,
+    #[arg(long, value_name = "RISK")]
+    #[arg(value_parser = one_of([("low", Risk::Low), ("medium", Risk::Medium), ("high", Risk::High)]))]
+    fail_on: Option<Risk>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -29,13 +30,6 @@ enum View {
     Json,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Threshold {
-    Low,
-    Medium,
-    High,
-}
-
 impl Args {
     pub fn run(self) -> Outcome {
         let changes = diff::changes(&baked::read_checked(&self.old)?, &baked::read_checked(&self.new)?);
@@ -44,12 +38,8 @@ impl Args {
             View::Markdown => render::print(&diff::markdown(&changes)),
             View::Json => render::print_json(&serde_json::json!({ "changes": changes })),
         }
-        let threshold = self.fail_on.map(|threshold| match threshold {
-            Threshold::Low => Risk::Low,
-            Threshold::Medium => Risk::Medium,
-            Threshold::High => Risk::High,
-        });
-        let fails = threshold.is_some_and(|threshold| changes.iter().any(|change| change.risk >= threshold));
+        let fails =
+            self.fail_on.is_some_and(|threshold| changes.iter().any(|change| change.risk >= threshold));
         Ok(if fails { Verdict::Faults } else { Verdict::Fine })
     }
 }

@@ -1,39 +1,31 @@
-use std::path::PathBuf;
-
 use agentbake_compiler::driver::baked;
 use agentbake_compiler::{Mode, Options, build};
 
 use super::{Outcome, Verdict};
-use crate::python::Python;
+use crate::python::Target;
 use crate::render::Format;
 
 /// Check that the artifact is current and can run here: packages, variables, commands, servers
 #[derive(clap::Args)]
 pub struct Args {
-    /// The project's folder, or an artifact
-    #[arg(value_name = "DIR", default_value = ".")]
-    folder: PathBuf,
     /// Also start or connect to each server
     #[arg(long)]
     connect: bool,
-    /// Where the artifact is [default: `out` in agentbake.toml, or DIR/baked]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
     #[command(flatten)]
-    python: Python,
+    target: Target,
 }
 
 impl Args {
     /// Reports an artifact that is missing or stale, and runs the doctor of any that is there.
     pub fn run(self) -> Outcome {
-        let folder = &self.folder;
+        let Target { ref folder, out, python } = self.target;
         let mut arguments = vec!["doctor".into()];
         arguments.extend(self.connect.then(|| "--connect".into()));
         if baked::is_artifact(folder) {
-            return self.python.run(folder, folder, &arguments);
+            return python.run(folder, folder, &arguments);
         }
         // `--backend` and `--keep-going` make an artifact that is current all the same.
-        let mut options = Options { out: self.out, keep_going: true, ..Options::default() };
+        let mut options = Options { out, keep_going: true, ..Options::default() };
         let mut compilation = build(folder, &options, Mode::Check)?.compilation;
         if !compilation.is_ok()
             && let Ok(built) = baked::read(&compilation.out)
@@ -44,7 +36,7 @@ impl Args {
         compilation.diagnostics.retain(|diagnostic| diagnostic.is_error());
         Format::Text.print(folder, &compilation.diagnostics, "");
         let verdict = match baked::is_artifact(&compilation.out) {
-            true => self.python.run(folder, &compilation.out, &arguments)?,
+            true => python.run(folder, &compilation.out, &arguments)?,
             false => Verdict::Faults,
         };
         Ok(if compilation.is_ok() { verdict } else { Verdict::Faults })

@@ -15,19 +15,15 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let Some(name) = self.code else {
-            let mut lines = render::columns(
-                Code::ALL.iter().map(|code| [code.name(), code.summary()].map(str::to_owned)),
-            );
+            let rows = Code::ALL.iter().map(|code| [code.name(), code.summary()].map(str::to_owned));
+            let mut lines = render::columns(rows, usize::MAX);
             lines.sort();
             render::print(&(lines.join("\n") + "\n"));
             return Ok(Verdict::Fine);
         };
         let code = Code::from_name(&name).ok_or_else(|| {
-            let help = suggest::or(
-                &name,
-                Code::ALL.iter().map(|code| code.name()),
-                "`agentbake explain` lists them all",
-            );
+            let names = Code::ALL.iter().map(|code| code.name());
+            let help = suggest::or(&name, names, "`agentbake explain` lists them all");
             Error::Usage(format!("there is no code `{name}`; {help}"))
         })?;
         render::print(&Rule::of(code).text());

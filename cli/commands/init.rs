@@ -7,8 +7,7 @@ use agentbake_compiler::{Options, compile};
 use agentbake_ir::Backend;
 use agentbake_ir::text::printable;
 
-use super::build::backend_parser;
-use super::{Outcome, Verdict};
+use super::{Outcome, Verdict, one_of};
 use crate::render;
 
 /// Start a project, or add what an existing one lacks; no file is overwritten
@@ -18,7 +17,7 @@ pub struct Args {
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
     /// The agent's framework
-    #[arg(long, value_parser = backend_parser())]
+    #[arg(long, value_parser = one_of(Backend::ALL.map(|it| (it.name(), it))))]
     backend: Backend,
 }
 

@@ -120,8 +120,8 @@ fn describe(server: &Server) -> String {
 }
 
 fn table<const N: usize>(title: &str, rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows =
-        render::columns(rows.map(|row| row.map(|cell| printable(&shortened(&cell, 300)).into_owned())));
+    let rows = rows.map(|row| row.map(|cell| printable(&shortened(&cell, 300)).into_owned()));
+    let rows = render::columns(rows, 48);
     let lines: String = rows.iter().map(|row| format!("  {row}\n")).collect();
     if rows.is_empty() { lines } else { format!("{title} ({})\n{lines}\n", rows.len()) }
 }

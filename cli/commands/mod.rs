@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use agentbake_compiler::Compilation;
 use agentbake_ir::Project;
 use agentbake_ir::text::counted;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::render::Format;
 
@@ -55,6 +56,14 @@ impl Input {
         self.format.print(&self.folder, &compilation.diagnostics, summary);
         Verdict::of(compilation)
     }
+}
+
+/// Parses the name of a value whose type belongs to a library crate, and so knows nothing of clap.
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    values: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(values.map(|(name, _)| name))
+        .map(move |given| values.iter().find(|(name, _)| *name == given).expect("it is among them").1)
 }
 
 /// "2 plugins, 3 skills and 1 server; 1 skipped".

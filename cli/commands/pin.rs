@@ -4,10 +4,10 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use agentbake_compiler::driver::is_project;
 use agentbake_compiler::driver::pin::{Answer, Pinning, Standing};
 use agentbake_compiler::pins::FILE;
-use agentbake_compiler::source::{Disk, FileSystem};
-use agentbake_compiler::{During, Error, Result, is_input};
+use agentbake_compiler::{During, Error, Result};
 use agentbake_ir::text::{counted, listed, printable, shortened};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -72,8 +72,6 @@ impl Args {
     /// A server may share its name with a folder of the project, so the first word is DIR only if
     /// a project is there, or none is here.
     fn subjects(&self) -> (PathBuf, Vec<String>) {
-        let is_project =
-            |folder: &Path| Disk.names(folder).is_ok_and(|names| names.iter().any(|name| is_input(name)));
         let (folder, names) = match self.words.split_first() {
             Some((first, rest)) if is_project(first.as_ref()) || !is_project(".".as_ref()) => {
                 (first.into(), rest)

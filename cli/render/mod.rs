@@ -69,10 +69,10 @@ fn prose(diagnostic: &Masked<Diagnostic>, label: Option<&Label>, with_help: bool
     Vec::from_iter(std::iter::once(message.as_str()).chain(help.lines()).map(printable)).join("\n")
 }
 
-/// A line for each row, with the cells aligned. A long cell does not widen its column.
-pub fn columns<const N: usize>(rows: impl Iterator<Item = [String; N]>) -> Vec<String> {
+/// A line for each row, with the cells aligned. A cell longer than `widest` does not widen its column.
+pub fn columns<const N: usize>(rows: impl Iterator<Item = [String; N]>, widest: usize) -> Vec<String> {
     let rows = Vec::from_iter(rows);
-    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).filter(|width| *width <= 48).max();
+    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).filter(|it| *it <= widest).max();
     let widths: [usize; N] = std::array::from_fn(|at| width(at).unwrap_or(0));
     let line = |row: &[String; N]| {
         let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();

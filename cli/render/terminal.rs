@@ -3,15 +3,13 @@
 //! miette passes escape bytes through, counts columns in bytes and panics on very long lines, so
 //! it never sees a source: each label gets a short, printable excerpt of its own line.
 
-use std::fmt::{self, Display};
-
 use agentbake_ir::secret::Masked;
 use agentbake_ir::text::{printable, shortened};
 use agentbake_ir::{Diagnostic, Label, Position, Severity};
 use anstream::{AutoStream, ColorChoice};
 use miette::{
-    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode,
-    SourceSpan, SpanContents,
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, MietteError, MietteSpanContents,
+    SourceCode, SourceSpan, SpanContents,
 };
 
 /// What a person will read of a long run. `--format json` always has everything.
@@ -56,12 +54,18 @@ fn line(text: &str, limit: usize) -> String {
     printable(&shortened(text, limit)).into_owned()
 }
 
-#[derive(Debug)]
-struct Report<'a> {
-    diagnostic: &'a Masked<Diagnostic>,
-    /// Laid end to end, as miette wants one source for all labels.
-    excerpts: Vec<Excerpt>,
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+#[error("{words}")]
+#[diagnostic(forward(words))]
+struct Report {
+    words: MietteDiagnostic,
+    #[source_code]
+    excerpts: Excerpts,
 }
+
+/// Laid end to end, as miette wants one source for all labels.
+#[derive(Debug)]
+struct Excerpts(Vec<Excerpt>);
 
 #[derive(Debug)]
 struct Excerpt {
@@ -95,71 +99,41 @@ impl Excerpt {
     }
 }
 
-impl<'a> Report<'a> {
-    fn new(diagnostic: &'a Masked<Diagnostic>) -> Self {
-        let mut excerpts: Vec<Excerpt> = Vec::new();
-        for label in
-            diagnostic.labels.iter().take(MAX_LABELS).filter(|label| !label.span.source.text.is_empty())
-        {
-            excerpts.push(Excerpt::new(
-                label,
-                excerpts.last().map_or(0, |last| last.offset + last.text.len() + 1),
-            ));
-        }
-        Self { diagnostic, excerpts }
-    }
-}
-
-impl Display for Report<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Diagnostic { message, labels, .. } = &**self.diagnostic;
-        f.write_str(&line(message, MAX_MESSAGE))?;
-        // A whole file or folder has no line to show, so it is named.
-        for Label { span, message: note } in labels.iter().take(MAX_LABELS) {
-            if span.source.text.is_empty() && !message.contains(span.path()) {
-                write!(f, "\n{}", line(format!("{}  {note}", span.path()).trim_end(), MAX_MESSAGE))?;
+impl Report {
+    fn new(diagnostic: &Masked<Diagnostic>) -> Self {
+        let Diagnostic { code, severity, message, help, labels, .. } = &**diagnostic;
+        let (mut heading, mut excerpts) = (vec![line(message, MAX_MESSAGE)], Vec::<Excerpt>::new());
+        for label @ Label { span, message: note } in labels.iter().take(MAX_LABELS) {
+            if !span.source.text.is_empty() {
+                let offset = excerpts.last().map_or(0, |last| last.offset + last.text.len() + 1);
+                excerpts.push(Excerpt::new(label, offset));
+            } else if !message.contains(span.path()) {
+                // A whole file or folder has no line to show, so it is named.
+                heading.push(line(format!("{}  {note}", span.path()).trim_end(), MAX_MESSAGE));
             }
         }
-        match labels.len().saturating_sub(MAX_LABELS) {
-            0 => Ok(()),
-            hidden => write!(f, "\n{}", more(hidden, "places than are shown")),
-        }
+        let hidden = labels.len().saturating_sub(MAX_LABELS);
+        heading.extend((hidden > 0).then(|| more(hidden, "places than are shown")));
+        let words = MietteDiagnostic::new(heading.join("\n"))
+            .with_code(code.name())
+            .with_labels(excerpts.iter().map(|excerpt| excerpt.label.clone()))
+            .with_severity(match severity {
+                Severity::Error => miette::Severity::Error,
+                Severity::Warning => miette::Severity::Warning,
+            });
+        let words = MietteDiagnostic { help: help.as_deref().map(short_help), ..words };
+        Self { words, excerpts: Excerpts(excerpts) }
     }
 }
 
-impl std::error::Error for Report<'_> {}
-
-impl miette::Diagnostic for Report<'_> {
-    fn code(&self) -> Option<Box<dyn Display + '_>> {
-        Some(Box::new(self.diagnostic.code.name()))
-    }
-
-    fn severity(&self) -> Option<miette::Severity> {
-        Some(match self.diagnostic.severity {
-            Severity::Error => miette::Severity::Error,
-            Severity::Warning => miette::Severity::Warning,
-        })
-    }
-
-    fn help(&self) -> Option<Box<dyn Display + '_>> {
-        let help = self.diagnostic.help.as_ref()?;
-        let mut lines: Vec<String> =
-            help.lines().take(MAX_HELP_LINES).map(|text| line(text, MAX_MESSAGE * 10)).collect();
-        let hidden = help.lines().count() - lines.len();
-        lines.extend((hidden > 0).then(|| more(hidden, "lines")));
-        Some(Box::new(lines.join("\n")))
-    }
-
-    fn source_code(&self) -> Option<&dyn SourceCode> {
-        Some(self)
-    }
-
-    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(self.excerpts.iter().map(|excerpt| excerpt.label.clone())))
-    }
+fn short_help(help: &str) -> String {
+    let mut lines = Vec::from_iter(help.lines().take(MAX_HELP_LINES).map(|it| line(it, MAX_MESSAGE * 10)));
+    let hidden = help.lines().count() - lines.len();
+    lines.extend((hidden > 0).then(|| more(hidden, "lines")));
+    lines.join("\n")
 }
 
-impl SourceCode for Report<'_> {
+impl SourceCode for Excerpts {
     fn read_span<'a>(
         &'a self,
         span: &SourceSpan,
@@ -172,15 +146,8 @@ impl SourceCode for Report<'_> {
                 && span.offset() + span.len() <= excerpt.offset + excerpt.text.len()
         };
         let Excerpt { offset, path, position, text, .. } =
-            self.excerpts.iter().find(holds).ok_or(MietteError::OutOfBounds)?;
-        let whole = (*offset, text.len()).into();
-        Ok(Box::new(MietteSpanContents::new_named(
-            path.clone(),
-            text.as_bytes(),
-            whole,
-            position.line - 1,
-            position.column - 1,
-            1,
-        )))
+            self.0.iter().find(holds).ok_or(MietteError::OutOfBounds)?;
+        let (whole, line, column) = ((*offset, text.len()).into(), position.line - 1, position.column - 1);
+        Ok(Box::new(MietteSpanContents::new_named(path.clone(), text.as_bytes(), whole, line, column, 1)))
     }
 }

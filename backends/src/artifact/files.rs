@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, SIGNATURE};
 
-pub const PATH: &str = "files.json";
+pub(crate) const PATH: &str = "files.json";
 
 /// Every file of an artifact but this list.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -57,8 +57,11 @@ pub(crate) fn listing(files: &[File]) -> File {
     File::from_bytes(PATH, bytes)
 }
 
-/// The hash of each path in a listing. It borrows, since a large artifact lists many thousands.
-pub fn hashes(listing: &[u8]) -> Option<HashMap<Cow<'_, str>, &str>> {
+/// The hash of each path. It borrows, since a large artifact lists many thousands.
+pub type Hashes<'a> = HashMap<Cow<'a, str>, &'a str>;
+
+/// What is listed in an artifact whose files `bytes` gives.
+pub fn hashes<'a>(bytes: impl FnOnce(&str) -> Option<&'a [u8]>) -> Option<Hashes<'a>> {
     #[derive(Deserialize)]
     struct Listing<'a> {
         #[serde(borrow)]
@@ -70,8 +73,22 @@ pub fn hashes(listing: &[u8]) -> Option<HashMap<Cow<'_, str>, &str>> {
         path: Cow<'a, str>,
         blake3: &'a str,
     }
-    let Listing { files } = serde_json::from_slice(listing).ok()?;
+    let Listing { files } = serde_json::from_slice(bytes(PATH)?).ok()?;
     let hashes = HashMap::from_iter(files.into_iter().map(|file| (file.path, file.blake3)));
     // Other programs write a `files.json` too.
     hashes.contains_key(SIGNATURE).then_some(hashes)
+}
+
+/// The paths that a build may replace or remove. The error completes the sentence "the folder …".
+pub fn owned<'a>(
+    listed: Option<Hashes<'a>>,
+    in_flux: &'a [String],
+    has_file: impl Fn(&str) -> bool,
+) -> Result<Hashes<'a>, &'static str> {
+    let mut owned = listed.ok_or_else(|| match has_file(SIGNATURE) {
+        true => "has lost or damaged its files.json, so no build can tell which files are its own",
+        false => "is neither empty nor an artifact",
+    })?;
+    owned.extend(in_flux.iter().map(String::as_str).chain([PATH]).map(|path| (path.into(), "")));
+    Ok(owned)
 }

@@ -23,6 +23,22 @@ const GUARDS: [(&str, &str); 3] = [
     ),
 ];
 
+/// `python -m baked` for a folder of any name, with no folder added to the module path: there, a
+/// project's `mcp/` or an artifact's `langgraph.py` would stand in for the real package.
+pub const BOOTSTRAP: &str = r#"import sys
+if sys.path[:1] == [""]:
+    del sys.path[0]
+if sys.version_info < (3, 10):
+    sys.exit("error: %s is older than Python 3.10; choose another with --python" % sys.executable)
+for stream in sys.stdout, sys.stderr:
+    stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+import importlib.util, os, runpy
+spec = importlib.util.spec_from_file_location("baked", os.path.join(sys.argv.pop(1), "__init__.py"))
+sys.modules["baked"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["baked"])
+runpy.run_module("baked", run_name="__main__")
+"#;
+
 /// Whether `path` in an artifact is the loader's code, of this version or an earlier one.
 pub fn is_loader(path: &str) -> bool {
     path.split('/').next() == Some("_runtime") || (path.ends_with(".py") && !path.contains('/'))

@@ -1,8 +1,11 @@
 //! `manifest.json`: what the agent has.
 
+use std::io;
+
 use agentbake_ir::graph::Graph;
 use agentbake_ir::{self as ir, Backend, Format, Mark, Project, Scope, Transport, WithPlugin};
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::connection::Connection;
@@ -10,7 +13,7 @@ use super::policy::Policy;
 use super::{FORMAT, baked_path};
 use crate::GENERATOR;
 
-pub const PATH: &str = "manifest.json";
+pub(crate) const PATH: &str = "manifest.json";
 
 /// What an agent has.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +51,16 @@ pub struct Builder {
     pub generator: String,
     pub name: Option<String>,
     pub project: String,
+}
+
+/// The manifest of an artifact whose files `bytes` gives, as a [`Manifest`] or just its [`Builder`].
+pub fn read<T: DeserializeOwned>(bytes: impl FnOnce(&str) -> io::Result<Vec<u8>>) -> io::Result<T> {
+    Ok(serde_json::from_slice(&bytes(PATH)?)?)
+}
+
+/// Whether writing the file at `path` can change who an artifact says built it.
+pub fn names_builder(path: &str) -> bool {
+    path == PATH
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -13,7 +13,7 @@ use agentbake_ir::{Backend, File, Plugin, Project, WithPlugin, digest};
 use serde::Serialize;
 
 use self::files::Files;
-pub use self::loader::{is_loader, requirements, requirements_path};
+pub use self::loader::{BOOTSTRAP, is_loader, requirements, requirements_path};
 use self::manifest::Manifest;
 pub use self::read::Folder;
 use crate::frameworks::Framework;
@@ -23,7 +23,7 @@ pub const FORMAT: u32 = 1;
 /// While this file is in an artifact, the loader refuses it.
 pub const BUILDING: &str = ".building";
 /// Every artifact has this file, and no other folder does.
-pub const SIGNATURE: &str = "_digest.py";
+pub(crate) const SIGNATURE: &str = "_digest.py";
 
 /// What an artifact says of itself.
 pub struct Baked {

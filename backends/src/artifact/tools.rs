@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::FORMAT;
 
-pub const PATH: &str = "tools.json";
+pub(crate) const PATH: &str = "tools.json";
 
 /// The tools of each pinned server.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

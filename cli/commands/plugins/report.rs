@@ -186,7 +186,7 @@ pub fn plugins(plugins: &[(State, Installed)]) -> Report {
         entry["state"] = state.name().into();
         entry
     };
-    let mut lines = render::columns(plugins.iter().map(row));
+    let mut lines = render::columns(plugins.iter().map(row), usize::MAX);
     lines.extend(plugins.is_empty().then(|| "The project has no plugins".to_owned()));
     report(lines, json!({"plugins": plugins.iter().map(entry).collect::<Vec<_>>()}))
 }

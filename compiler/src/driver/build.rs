@@ -11,7 +11,7 @@ use agentbake_ir::{Code, Diagnostic, Project, Severity};
 use super::artifact::{self, Changes, Existing, resolve, way_back};
 use super::package;
 use crate::findings::Findings;
-use crate::source::{Disk, FileSystem};
+use crate::source::Disk;
 use crate::{Compilation, During, Error, Options, Purpose, Result, paths, pipeline, platform};
 
 /// How many stray files a diagnostic names.
@@ -26,8 +26,7 @@ pub enum Mode {
 
 pub struct Built {
     pub compilation: Compilation,
-    /// How many files the artifact has, and how many this build wrote and removed.
-    pub files: usize,
+    /// How many files this build wrote and removed.
     pub written: usize,
     pub removed: usize,
     /// How many files that no build wrote lie among them.
@@ -53,7 +52,7 @@ pub fn build(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
 fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     let started = SystemTime::now();
     let (compilation, config) = pipeline::run_in(&Disk, folder, options, Purpose::Build)?;
-    let mut built = Built { compilation, files: 0, written: 0, removed: 0, stray: 0 };
+    let mut built = Built { compilation, written: 0, removed: 0, stray: 0 };
     let Compilation { project, diagnostics, out: shown, .. } = &mut built.compilation;
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Ok(built);
@@ -73,9 +72,8 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
     let (plan, existing) =
         rayon::join(|| agentbake_backends::artifact::plan(project, &back), || Existing::read(&out));
     let existing = existing?;
-    built.files = plan.len();
     let changes = existing.compare(&plan, options.verified).and_then(|changes| {
-        let is_other_manifest = changes.write.iter().any(|file| file.path == manifest::PATH);
+        let is_other_manifest = changes.write.iter().any(|file| manifest::names_builder(&file.path));
         match is_other_manifest.then(|| other_owner(&existing, &out, &home, project)).flatten() {
             Some(owner) => Err(format!("is the artifact of another project, {owner}")),
             None => Ok(changes),
@@ -90,9 +88,9 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
         Ok(changes) => {
             built.stray = changes.foreign.len();
             findings.diagnostics.extend(stray(&shown, &changes.foreign, mode));
-            findings
-                .diagnostics
-                .extend((mode == Mode::Check).then(|| stale(&existing, &shown, changes)).flatten());
+            if mode == Mode::Check {
+                findings.diagnostics.extend(stale(&existing, &shown, changes));
+            }
         }
     }
     diagnostics.extend(findings.finish(&config, options.strict).0);
@@ -107,7 +105,7 @@ fn attempt(folder: &Path, options: &Options, mode: Mode) -> Result<Built> {
 fn other_owner(existing: &Existing, out: &Path, home: &Path, project: &Project) -> Option<String> {
     let builder = existing.builder()?;
     let theirs = resolve(&out.join(&builder.project)).ok().filter(|theirs| theirs != home)?;
-    if Disk.names(&theirs).is_ok_and(|names| names.iter().any(|name| crate::is_input(name))) {
+    if super::is_project(&theirs) {
         return Some(format!("in `{}`", way_back(&theirs, home).ok()?));
     }
     let name = builder.name.filter(|name| project.name.as_ref() != Some(name))?;

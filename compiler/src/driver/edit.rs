@@ -64,7 +64,7 @@ impl Editor {
         let Some(text) = Some(self.document.to_string()).filter(|text| *text != self.unedited) else {
             return Ok(false);
         };
-        let crlf = self.original.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
+        let crlf = super::line_end(&self.original) == "\r\n";
         let text = if crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
         let text = if self.original.starts_with(BOM) { format!("{BOM}{text}") } else { text };
         atomic::write(&self.path, text.as_bytes()).map(|()| true)

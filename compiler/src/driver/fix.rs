@@ -45,7 +45,8 @@ pub fn fix(folder: &Path, options: &Options) -> Result<Fixed> {
         }
         compilation = run(folder, options, Purpose::Fix)?;
     }
-    lock::withdraw_repairs(&project, &mut compilation.diagnostics);
+    // A repair may have renamed a file, so the folder is listed again.
+    lock::withdraw_repairs(&Folder::open(&Disk, folder)?, &mut compilation.diagnostics);
     let mut repaired: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     pass.repaired.into_iter().for_each(|(path, code)| _ = repaired.entry(path).or_default().insert(code));
     Ok(Fixed { compilation, repaired, left: pass.left })
@@ -123,9 +124,7 @@ impl Pass<'_> {
         }
         edits.sort_by_key(|(edit, _)| edit.span.range().start);
         let mut new = old[..old.len() - text.len()].to_owned();
-        let line_end =
-            if text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r')) { "\r\n" } else { "\n" };
-        let (mut done, mut last) = (0, None);
+        let (mut done, mut last, line_end) = (0, None, super::line_end(text));
         for (edit, code) in edits {
             let range = edit.span.range();
             // An edit that overlaps another waits for the next pass.

@@ -102,10 +102,8 @@ fn attributes(folder: &Path) -> Vec<(&'static str, String)> {
 
 /// The name keeps one installation's data apart from another's, so the folder's alone is not enough.
 fn unique_name(folder: &Path) -> String {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let words: Vec<&str> =
-        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let mut stem = if words.is_empty() { "agent".to_owned() } else { words.join("-") };
+    let name = super::slug(&folder.file_name().unwrap_or_default().to_string_lossy());
+    let mut stem = if name.is_empty() { "agent".to_owned() } else { name };
     stem.truncate(40);
     format!("{stem}-{:08x}", RandomState::new().hash_one(folder) as u32)
 }

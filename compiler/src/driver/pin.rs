@@ -55,17 +55,11 @@ impl Pinning {
         if !compilation.is_ok() {
             return Ok(Err(compilation.diagnostics));
         }
-        Ok(match Lock::read(&Folder::open(&Disk, folder)?) {
-            Ok(lock) => Ok(Self {
-                folder: folder.to_owned(),
-                compilation,
-                lock,
-                changes: BTreeMap::new(),
-                scratch: None,
-            }),
+        let Ok(lock) = Lock::read(&Folder::open(&Disk, folder)?) else {
             // A whole run masks whatever the faults quote.
-            Err(_) => Err(crate::compile(folder, &Options::default())?.diagnostics),
-        })
+            return Ok(Err(crate::compile(folder, &Options::default())?.diagnostics));
+        };
+        Ok(Ok(Self { folder: folder.to_owned(), compilation, lock, changes: BTreeMap::new(), scratch: None }))
     }
 
     /// The ids of the servers that `names` mean, or of all if there are no names.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use agentbake_backends::artifact::{BUILDING, SIGNATURE, files, manifest};
+use agentbake_backends::artifact::{BUILDING, files, manifest};
 use agentbake_ir::{Content, File};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
@@ -34,6 +34,7 @@ struct Found {
     touched: SystemTime,
 }
 
+#[derive(Default)]
 pub struct Changes<'a> {
     pub write: Vec<&'a File>,
     /// What an earlier build wrote, and this one does not.
@@ -66,7 +67,7 @@ impl Existing {
     }
 
     pub fn builder(&self) -> Option<manifest::Builder> {
-        serde_json::from_slice(&self.bytes(manifest::PATH)).ok()
+        manifest::read(|path| Ok(self.bytes(path))).ok()
     }
 
     /// Hashes every file. A mode comes from `listed`, since archives and some checkouts lose it.
@@ -98,7 +99,7 @@ impl Existing {
         size.and_then(|size| bytes::read(&Disk, &self.root.join(path), size).ok()).unwrap_or_default()
     }
 
-    /// Files untouched since `verified` are taken to be as `files.json` lists them; all others are
+    /// Files untouched since `verified` are taken to be as the last build listed them; all others are
     /// read. The error completes the sentence "the folder …".
     pub fn compare<'a>(
         &'a self,
@@ -109,11 +110,11 @@ impl Existing {
             return Err("is not a folder".to_owned());
         }
         let listing = OnceCell::new();
-        let read_listing = || files::hashes(listing.get_or_init(|| self.bytes(files::PATH)));
+        let read_listing = |path: &str| listing.get_or_init(|| self.bytes(path)).as_slice();
         let is_untouched = |path: &str| {
             self.get(path).zip(verified).is_some_and(|(found, verified)| found.touched <= verified)
         };
-        let trusted = is_untouched(files::PATH).then(read_listing).flatten();
+        let trusted = files::hashes(|path| is_untouched(path).then(|| read_listing(path)));
         let known_hash = |path: &str| {
             blake3::Hash::from_hex(trusted.as_ref().filter(|_| is_untouched(path))?.get(path)?).ok()
         };
@@ -123,31 +124,15 @@ impl Existing {
         let planned = |path: &&str| plan.binary_search_by(|file| file.path.as_str().cmp(path)).is_ok();
         let others: Vec<&str> =
             self.files.par_iter().map(|found| found.path.as_str()).filter(|path| !planned(path)).collect();
-        let mut changes = Changes {
-            write,
-            remove: Vec::new(),
-            foreign: Vec::new(),
-            interrupted: self.unfinished.is_some(),
-        };
+        let mut changes = Changes { write, interrupted: self.unfinished.is_some(), ..Changes::default() };
         if others.is_empty() && changes.write.is_empty() {
             return Ok(changes);
         }
 
-        let mut ours = match trusted.or_else(read_listing) {
-            Some(listing) => listing,
-            None if self.is_empty() || self.unfinished.as_ref().is_some_and(|paths| !paths.is_empty()) => {
-                HashMap::new()
-            }
-            None if self.get(SIGNATURE).is_some() => {
-                return Err(
-                    "has lost or damaged its files.json, so no build can tell which files are its own"
-                        .to_owned(),
-                );
-            }
-            None => return Err("is neither empty nor an artifact".to_owned()),
-        };
-        let in_flux = self.unfinished.iter().flatten().map(String::as_str).chain([files::PATH]);
-        ours.extend(in_flux.map(|path| (path.into(), "")));
+        let listed = trusted.or_else(|| files::hashes(|path| Some(read_listing(path))));
+        let in_flux = self.unfinished.as_deref().unwrap_or_default();
+        let listed = listed.or_else(|| (self.is_empty() || !in_flux.is_empty()).then(HashMap::new));
+        let ours = files::owned(listed, in_flux, |path| self.get(path).is_some())?;
         (changes.remove, changes.foreign) = others.into_iter().partition(|path| ours.contains_key(*path));
 
         let is_foreign = |path: &&str| self.get(path).is_some() && !ours.contains_key(*path);

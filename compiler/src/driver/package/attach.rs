@@ -111,10 +111,12 @@ pub fn attach(mut request: impl BufRead, baked: &Path, work: &Path) -> Outcome<A
     }
     compilation.project.plugins.iter_mut().try_for_each(confine)?;
 
-    let path = baked.join(manifest::PATH);
-    let baked =
-        std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).during("read", &path)?;
-    refuse_clashes(&baked, &Manifest::new(&compilation.project, ""))?;
+    let mut path = baked.to_owned();
+    let baked = manifest::read(|name| {
+        path.push(name);
+        std::fs::read(&path)
+    });
+    refuse_clashes(&baked.during("read", &path)?, &Manifest::new(&compilation.project, ""))?;
     compilation.project.backends.clear();
     let mut plan = agentbake_backends::artifact::attachment_plan(&compilation.project);
     plan.iter_mut().for_each(|file| file.executable = false);

@@ -134,12 +134,7 @@ fn plugin(workspace: &Workspace, name: &str) -> Outcome<Subject> {
 
 /// The nearest name that Agent Plugins allows.
 fn package_name(name: &str) -> String {
-    let lower = name.to_ascii_lowercase();
-    let words = |part: &str| {
-        let words = part.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        words.collect::<Vec<_>>().join("-")
-    };
-    let mut name = lower.split('.').map(words).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+    let mut name = Vec::from_iter(name.split('.').map(driver::slug).filter(|it| !it.is_empty())).join(".");
     name.truncate(64);
     if name.is_empty() { "project".to_owned() } else { name.trim_end_matches(['-', '.']).to_owned() }
 }
@@ -225,7 +220,7 @@ fn with_value(text: &str, key: &str, value: Value) -> String {
     let body = text.trim_start_matches('\u{FEFF}');
     let Ok(front) = frontmatter::parse("", body) else { return text.to_owned() };
     let (line, first) = (format!("{key}: {value}"), body.find('\n').map_or(0, |at| at + 1));
-    let end = if body[..first].ends_with("\r\n") { "\r\n" } else { "\n" };
+    let end = driver::line_end(body);
     let Some(index) = front.entries.iter().position(|(name, _)| &*name.value == key) else {
         return format!("{}{line}{end}{}", &body[..first], &body[first..]);
     };

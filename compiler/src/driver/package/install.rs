@@ -1,7 +1,7 @@
 //! Installing, updating, restoring, removing and switching plugins.
 
 use agentbake_backends::review::diff;
-use agentbake_ir::{Diagnostic, Plugin, Skipped};
+use agentbake_ir::{Code, Diagnostic, Plugin, Skipped};
 
 use super::belongings::{belongings, carry_over};
 use super::installed::Installed;
@@ -14,7 +14,8 @@ use super::{Failure, Kind, Outcome};
 use crate::check::plugin_key;
 use crate::driver::artifact::resolve;
 use crate::frontend::identify;
-use crate::lock::{Entry, Source, State, folder_of};
+use crate::lock::{Contents, Entry, Source, State, folder_of};
+use crate::source::Disk;
 use crate::{Overlay, paths};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -279,7 +280,7 @@ impl Workspace {
 
     fn judge(&self, candidate: &Candidate, despite_conflicts: bool) -> Outcome<Installation> {
         let overlay = &candidate.overlay;
-        self.config()?;
+        let config = self.config()?;
         let in_project =
             (candidate.enabled != Some(false)).then(|| Review::of(&self.project, overlay)).transpose()?;
         let in_project =
@@ -293,10 +294,14 @@ impl Workspace {
         if candidate.source == Source::Files {
             upload::check_manifest(&plugin)?;
         }
+        // The compiler's own digest leaves out what is excluded or ignored.
+        let is_partial = review.skipped.iter().any(|it| it.code == Code::NotBaked)
+            || config.exclude.iter().any(|path| paths::is_within(&path.value, &overlay.folder));
+        let whole = is_partial.then(|| Contents::read(&Disk, &overlay.root, &overlay.folder)).transpose()?;
         let entry = Entry {
             source: candidate.source.clone(),
             version: plugin.version.clone(),
-            digest: self.whole_digest(&plugin, &review.skipped, overlay)?,
+            digest: whole.map_or_else(|| plugin.digest.clone(), |whole| whole.digest),
             replaced: Vec::new(),
         };
         let present = self.project.join(&overlay.folder).symlink_metadata().is_ok();

@@ -21,6 +21,7 @@ use crate::source::{Disk, GITIGNORE};
 use crate::{During, Overlay, SOURCE_FOLDERS, config, driver, limits, paths, platform, secret};
 
 /// A ZIP that was written.
+#[derive(Default)]
 pub struct Archive {
     pub name: String,
     pub path: PathBuf,
@@ -135,7 +136,8 @@ pub(super) fn write(
             Kind::Other.because("the ZIP would lie among the sources; choose another place with `--out`")
         );
     }
-    workspace.spare_source(&path, &digest(files))?;
+    let digest = digest(files);
+    workspace.spare_source(&path, &digest)?;
     output::claim(&path, "a package", output::is_package)?;
     let parent = real.parent().unwrap_or(&real);
     std::fs::create_dir_all(parent).during("create", parent)?;
@@ -147,14 +149,7 @@ pub(super) fn write(
     zip.finish().map_err(io::Error::other).and_then(|mut writer| writer.flush()).during("write", &path)?;
     platform::set_executable(draft.as_file(), false).during("write", &path)?;
     draft.persist(&real).map_err(|error| error.error).during("write", &path)?;
-    Ok(Archive {
-        name: name.to_owned(),
-        path,
-        files: files.len(),
-        digest: digest(files),
-        left_out: Vec::new(),
-        warnings: Vec::new(),
-    })
+    Ok(Archive { name: name.to_owned(), path, files: files.len(), digest, ..Archive::default() })
 }
 
 fn add(

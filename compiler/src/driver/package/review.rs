@@ -4,10 +4,7 @@ use std::path::Path;
 
 use agentbake_ir::{Code, Diagnostic, Plugin, Skipped};
 
-use super::workspace::Workspace;
 use super::{Failure, Kind, Outcome};
-use crate::lock::Contents;
-use crate::source::Disk;
 use crate::{Compilation, Options, Overlay, compile, driver, paths};
 
 /// What the compiler makes of one package.
@@ -76,22 +73,4 @@ pub(super) fn empty_package() -> Failure {
 /// A pin that a new package makes stale can be renewed only once the package is there.
 fn options(overlay: Option<&Overlay>) -> Options {
     Options { overlay: overlay.cloned(), ignore_pins: true, ..Options::default() }
-}
-
-impl Workspace {
-    /// The digest of all of a reviewed package. The compiler's own leaves out what is excluded
-    /// or ignored.
-    pub(super) fn whole_digest(
-        &self,
-        plugin: &Plugin,
-        skipped: &[Skipped],
-        overlay: &Overlay,
-    ) -> Outcome<String> {
-        if skipped.iter().any(|it| it.code == Code::NotBaked)
-            || self.config()?.exclude.iter().any(|path| paths::is_within(&path.value, &overlay.folder))
-        {
-            return Ok(Contents::read(&Disk, &overlay.root, &overlay.folder)?.digest);
-        }
-        Ok(plugin.digest.clone())
-    }
 }
