@@ -13,3 +13,8 @@ pub const SOURCE_FOLDERS: [&str; 4] = ["skills", "mcp", PLUGIN_FOLDERS[0], PLUGI
 pub fn inputs() -> impl Iterator<Item = &'static str> {
     SOURCE_FOLDERS.into_iter().chain([CONFIG, PINS, LOCK])
 }
+
+/// Whether `path` lies in somebody else's package, which the user can neither mend nor move.
+pub fn is_dependency(path: &str) -> bool {
+    path.contains("node_modules/")
+}

@@ -23,12 +23,17 @@ pub fn is_among<T>(path: &str, places: &std::collections::HashSet<T>) -> bool
 where
     T: std::borrow::Borrow<str> + Eq + std::hash::Hash,
 {
-    places.contains(path) || ancestors(path).any(|above| places.contains(above))
+    upward(path).any(|step| places.contains(step))
 }
 
 /// The folders above `path`, nearest first, ending with the root.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0)).skip(1)
+    upward(path).skip(1)
+}
+
+/// `path`, and then its [`ancestors`].
+pub fn upward(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0))
 }
 
 /// `path` without `.` and `..`; `None` if it is absolute, is a URL or climbs out of its root.
@@ -45,6 +50,13 @@ pub fn normalize(path: &str) -> Option<String> {
         }
     }
     Some(names.join("/"))
+}
+
+/// Matches paths by `patterns` in the syntax of `.gitignore`. One that is not valid matches nothing.
+pub fn matcher<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Option<ignore::gitignore::Gitignore> {
+    let mut builder = ignore::gitignore::GitignoreBuilder::new("");
+    patterns.into_iter().for_each(|pattern| _ = builder.add_line(None, pattern));
+    builder.build().ok()
 }
 
 /// A relative path of this system in the IR's form; `None` if it is not UTF-8.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agentbake_ir::{Backend, Code, Diagnostic, Project, Span, Spanned};
+use itertools::Itertools;
 
 use crate::config::Config;
 use crate::findings::Findings;
@@ -202,13 +203,8 @@ fn overlap(
 fn configure(project: &mut Project, config: &Config, options: &Options) {
     project.name.clone_from(&config.name);
     project.tool_budget = config.tool_budget;
-    project.backends.clone_from(if options.backends.is_empty() {
-        &config.backends
-    } else {
-        &options.backends
-    });
-    project.backends.sort();
-    project.backends.dedup();
+    let backends = if options.backends.is_empty() { &config.backends } else { &options.backends };
+    project.backends = backends.iter().copied().sorted().dedup().collect();
 }
 
 fn nothing_to_compile(folder: &Path) -> Diagnostic {

@@ -163,3 +163,17 @@ fn the_faults_that_need_a_second_look_at_files_are_found_in_memory_too() {
     assert_eq!(BTreeSet::from_iter(faults(&memory)), BTreeSet::from(expected));
     assert!(memory.diagnostics.iter().any(|fault| fault.settles_safely));
 }
+
+#[test]
+fn the_order_of_allow_env_plays_no_part() {
+    let compilation = in_memory(&[
+        ("agentbake.toml", "[plugins.acme]\nallow-env = [\"ZONE\", \"REGION\", \"ACCOUNT\", \"ZONE\"]\n"),
+        ("plugins/acme/.claude-plugin/plugin.json", r#"{"name": "acme"}"#),
+        (
+            "plugins/acme/.mcp.json",
+            r#"{"db": {"command": "db", "args": ["${ACCOUNT}", "${REGION}", "${ZONE}"]}}"#,
+        ),
+    ]);
+    assert_eq!(faults(&compilation), []);
+    assert_eq!(compilation.project.plugins[0].contents.servers[0].allow_env, ["ACCOUNT", "REGION", "ZONE"]);
+}

@@ -76,6 +76,10 @@ impl Diagnostic {
         self
     }
 
+    pub fn label_each<'a>(self, places: impl IntoIterator<Item = (&'a Span, impl Into<String>)>) -> Self {
+        places.into_iter().fold(self, |fault, (span, message)| fault.label(span, message))
+    }
+
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self

@@ -48,6 +48,14 @@ impl Source {
         (line, start..start + self.text[start..end].trim_end_matches(['\r', '\n']).len())
     }
 
+    /// Each line, without its line end or the spaces before that.
+    pub fn lines(self: &Arc<Self>) -> impl Iterator<Item = Span> {
+        self.text.split_inclusive('\n').scan(0, |end, line| {
+            let start = std::mem::replace(end, *end + line.len());
+            Some(self.span(start..start + line.trim_end().len()))
+        })
+    }
+
     pub fn position(&self, offset: usize) -> Position {
         let (index, at) = (self.index(), self.index().byte_to_char(offset.min(self.text.len())));
         let line = index.char_to_line(at);

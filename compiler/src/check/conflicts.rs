@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use agentbake_ir::text::listed;
 use agentbake_ir::{Code, Diagnostic, Plugin, Project, Server, Setting, Skill, Span, WithPlugin};
+use indexmap::IndexMap;
 
 use super::identity::Identity;
 
@@ -31,15 +32,9 @@ pub fn check(project: &Project, differing: &HashSet<&str>) -> Vec<Diagnostic> {
 
 /// The groups of two or more items with one key, in the order that they first appear.
 fn clashes<T: Copy, K: Eq + Hash>(items: impl Iterator<Item = T>, key: impl Fn(T) -> K) -> Vec<Vec<T>> {
-    let mut places = HashMap::new();
-    let mut groups: Vec<Vec<T>> = Vec::new();
-    for item in items {
-        let place = *places.entry(key(item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(item);
-    }
-    groups.retain(|group| group.len() > 1);
-    groups
+    let mut groups: IndexMap<K, Vec<T>> = IndexMap::new();
+    items.for_each(|item| groups.entry(key(item)).or_default().push(item));
+    groups.into_values().filter(|group| group.len() > 1).collect()
 }
 
 /// Each plugin gets a folder, and some file systems ignore letter case.

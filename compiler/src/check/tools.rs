@@ -3,8 +3,10 @@
 use agentbake_backends::artifact::naming::{self, Claim};
 use agentbake_ir::text::{counted, listed};
 use agentbake_ir::{Code, Diagnostic, Project, Server, Span, Spanned, Tool, WithPlugin};
+use itertools::Itertools;
 use serde_json::Value;
 
+use crate::syntax::toml::quoted;
 use crate::{layout, lint, suggest};
 
 /// The most tools that OpenAI takes in one request.
@@ -88,22 +90,12 @@ fn unguarded(server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
         [tool] => format!("the destructive tool `{}`", tool.name.value),
         _ => counted(tools.len(), "destructive tool"),
     };
-    let list = server
-        .item
-        .policy
-        .approval()
-        .names()
-        .iter()
-        .chain(names.clone())
-        .map(|name| Value::from(&*name.value).to_string());
+    let approved = server.item.policy.approval().names();
+    let list = approved.iter().chain(names.clone()).map(|name| quoted(&name.value)).join(", ");
+    let help = format!("have a person approve each call, under {}:\n  approve = [{list}]", table(server));
     let fault =
-        Diagnostic::new(Code::UnapprovedTool, format!("`{}` offers {what} without approval", server.id()))
-            .help(format!(
-                "have a person approve each call, under {}:\n  approve = [{}]",
-                table(server),
-                Vec::from_iter(list).join(", ")
-            ));
-    Some(names.fold(fault, |fault, name| fault.label(&name.span, "the server marks it as destructive")))
+        Diagnostic::new(Code::UnapprovedTool, format!("`{}` offers {what} without approval", server.id()));
+    Some(fault.label_each(names.map(|name| (&name.span, "the server marks it as destructive"))).help(help))
 }
 
 fn collision(claim: &Claim<'_>) -> Option<Diagnostic> {
@@ -111,43 +103,32 @@ fn collision(claim: &Claim<'_>) -> Option<Diagnostic> {
     let (server, _) = *rivals.last()?;
     let change = |what: &str| format!("set {what} under {}", table(server));
     let make_room = || change("another `prefix`, or leave the tool out with `tools`,");
-    let fault = if claim.is_reserved() {
-        Diagnostic::new(
-            Code::DuplicateTool,
-            format!("the tool name `{name}` is taken by one of the agent's built-in tools"),
-        )
-        .help(make_room())
+    let (code, message, help) = if claim.is_reserved() {
+        let message = format!("the tool name `{name}` is taken by one of the agent's built-in tools");
+        (Code::DuplicateTool, message, make_room())
     } else if claim.is_contested() {
-        let mut ids = Vec::from_iter(rivals.iter().map(|(server, _)| server.id()));
-        ids.dedup();
-        Diagnostic::new(
-            Code::DuplicateTool,
-            format!("{} each have a tool named `{name}`", listed(ids, "and")),
-        )
-        .help(make_room())
+        let ids = listed(rivals.iter().map(|(server, _)| server.id()).dedup(), "and");
+        (Code::DuplicateTool, format!("{ids} each have a tool named `{name}`"), make_room())
     } else if claim.is_too_long() {
-        Diagnostic::new(
-            Code::RenamedTool,
-            format!("the tool name `{name}` is longer than model providers accept"),
-        )
-        .help(change("a shorter `prefix`"))
+        let message = format!("the tool name `{name}` is longer than model providers accept");
+        (Code::RenamedTool, message, change("a shorter `prefix`"))
     } else if rivals.len() > 1 {
         let message = format!(
             "{} tools of `{}` become `{name}` in the characters that model providers accept",
             rivals.len(),
             server.id()
         );
-        Diagnostic::new(Code::RenamedTool, message).help(change("`tools` to keep only one of them,"))
+        (Code::RenamedTool, message, change("`tools` to keep only one of them,"))
     } else {
         return None;
     };
-    Some(rivals.iter().fold(fault, |fault, (server, tool)| {
-        let note = match fault.code {
-            Code::RenamedTool => format!("the model will call it `{}`", claim.outcome(*server, tool)),
-            _ => format!("from `{}`", server.id()),
-        };
-        fault.label(&tool.name.span, note)
-    }))
+    let places = rivals.iter().map(|(server, tool)| match code {
+        Code::RenamedTool => {
+            (&tool.name.span, format!("the model will call it `{}`", claim.outcome(*server, tool)))
+        }
+        _ => (&tool.name.span, format!("from `{}`", server.id())),
+    });
+    Some(Diagnostic::new(code, message).label_each(places).help(help))
 }
 
 /// Past the budget the model searches for pinned tools, and the loader keeps what it finds few.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use agentbake_ir::{Backend, Code, Level, Pairs, PluginName, Policy, SkillName, Span, Spanned, Template};
+use smart_default::SmartDefault;
 
 use crate::findings::Findings;
 use crate::frontend::{Dialect, credentials, values};
@@ -30,18 +31,21 @@ pub const PLUGIN_KEYS: [&str; 5] =
     ["enabled", "exclude-skills", "exclude-servers", "rename-skills", "allow-env"];
 pub const OVERRIDE_KEYS: [&str; 3] = ["url", "headers", "env"];
 
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct Config {
     /// Some place in the file, if there is one.
     pub file: Option<Span>,
     pub name: Option<String>,
+    #[default(Backend::ALL.to_vec())]
     pub backends: Vec<Backend>,
     pub out: Option<Spanned<String>>,
     /// Normalised project paths.
     pub exclude: Vec<Spanned<String>>,
     /// The project paths to bake although git ignores them, normalised too.
     pub bake_ignored: Vec<Spanned<String>>,
+    #[default(true)]
     pub include_skills: bool,
+    #[default(64)]
     pub tool_budget: u32,
     /// The span of each table is its key.
     pub plugins: BTreeMap<String, Spanned<PluginConfig>>,
@@ -51,7 +55,7 @@ pub struct Config {
     pub lints: BTreeMap<Code, Level>,
 }
 
-/// Its lists of skills and servers are sorted by name.
+/// Its lists are sorted by name.
 #[derive(Debug, Default)]
 pub struct PluginConfig {
     pub disabled: bool,
@@ -72,25 +76,6 @@ pub struct ServerConfig {
 #[derive(Debug, Default)]
 pub struct SkillConfig {
     pub scripts: bool,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            file: None,
-            name: None,
-            backends: Backend::ALL.to_vec(),
-            out: None,
-            exclude: Vec::new(),
-            bake_ignored: Vec::new(),
-            include_skills: true,
-            tool_budget: 64,
-            plugins: BTreeMap::new(),
-            servers: BTreeMap::new(),
-            skills: BTreeMap::new(),
-            lints: BTreeMap::new(),
-        }
-    }
 }
 
 impl Config {
@@ -209,15 +194,10 @@ fn backends(node: &Node, fields: &mut Fields) -> Vec<Backend> {
         fields.refuse(&node.span, "`backends` is empty", "list `adk`, `langgraph` or both");
     }
     let names = fields.texts("backends", node);
-    let backend = |name: &Spanned<String>| {
-        let backend = Backend::from_name(&name.value);
-        if backend.is_none() {
-            let help = suggest::help(&name.value, Backend::ALL.map(Backend::name));
-            fields.refuse(&name.span, format!("unknown backend `{}`", name.value), help);
-        }
-        backend
-    };
-    names.iter().filter_map(backend).collect()
+    names
+        .iter()
+        .filter_map(|name| fields.choice("backend", name, Backend::ALL.map(|it| (it.name(), it))))
+        .collect()
 }
 
 fn project_paths(key: &str, node: &Node, fields: &mut Fields) -> Vec<Spanned<String>> {
@@ -249,8 +229,9 @@ fn plugin(members: &[Member], fields: &mut Fields) -> PluginConfig {
             _ => unknown_in_table(member, &PLUGIN_KEYS, fields),
         }
     }
-    config.exclude_skills.sort_by(|a, b| a.value.cmp(&b.value));
-    config.exclude_servers.sort_by(|a, b| a.value.cmp(&b.value));
+    for names in [&mut config.exclude_skills, &mut config.exclude_servers, &mut config.allow_env] {
+        names.sort_by(|a, b| a.value.cmp(&b.value));
+    }
     config.rename_skills.sort_by(|a, b| a.0.value.cmp(&b.0.value));
     config
 }
@@ -307,28 +288,13 @@ fn skill(members: &[Member], fields: &mut Fields) -> SkillConfig {
 
 fn lint((key, node): &Member, fields: &mut Fields) -> Option<(Code, Level)> {
     let levels = [("allow", Level::Allow), ("warn", Level::Warn), ("deny", Level::Deny)];
-    let word = fields.text(&key.value, node)?.value;
-    let level = levels.iter().find(|(name, _)| *name == word).map(|(_, level)| *level);
-    if level.is_none() {
-        fields.refuse(
-            &node.span,
-            format!("unknown level `{word}`"),
-            suggest::help(&word, levels.map(|(name, _)| name)),
-        );
+    let word = fields.text(&key.value, node)?;
+    let level = fields.choice("level", &word, levels);
+    if Code::from_name(&key.value).is_some_and(|code| !code.is_lint()) {
+        let message = format!("`{}` is not a lint, and has no level", key.value);
+        fields.refuse(&key.span, message, "remove this line, and fix the fault itself");
+        return None;
     }
-    let lints = Code::ALL.iter().filter(|code| code.is_lint()).map(|code| code.name());
-    match Code::from_name(&key.value) {
-        Some(code) if code.is_lint() => return Some((code, level?)),
-        Some(_) => fields.refuse(
-            &key.span,
-            format!("`{}` is not a lint, and has no level", key.value),
-            "remove this line, and fix the fault itself",
-        ),
-        None => fields.refuse(
-            &key.span,
-            format!("unknown lint `{}`", key.value),
-            suggest::help(&key.value, lints),
-        ),
-    }
-    None
+    let lints = Code::ALL.iter().filter(|code| code.is_lint()).map(|code| (code.name(), *code));
+    fields.choice("lint", key, lints).zip(level)
 }

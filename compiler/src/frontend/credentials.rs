@@ -36,11 +36,14 @@ impl Found {
     }
 }
 
-pub fn in_connection(connection: &Connection) -> Vec<Found> {
+/// Each argument, with the option that it is the value of.
+pub fn flagged(connection: &Connection) -> impl Iterator<Item = (Option<&str>, &Spanned<Template>)> {
     let args = connection.args();
-    let flagged =
-        secret::flags(&connection.target().value, args.iter().map(|arg| &arg.value)).into_iter().zip(args);
-    let mut found = Vec::from_iter(flagged.filter_map(|(flag, arg)| find(flag, arg)));
+    secret::flags(&connection.target().value, args.iter().map(|arg| &arg.value)).into_iter().zip(args)
+}
+
+pub fn in_connection(connection: &Connection) -> Vec<Found> {
+    let mut found = Vec::from_iter(flagged(connection).filter_map(|(flag, arg)| find(flag, arg)));
     found.extend(in_values(
         std::iter::once(connection.target()).chain(connection.cwd()),
         connection.pairs().iter(),

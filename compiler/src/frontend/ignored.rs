@@ -113,8 +113,7 @@ impl<'a> Judge<'a> {
             has_manifest: !manifests.is_empty(),
         };
         manifests.iter().for_each(|path| _ = judge.add_to_frame(path));
-        let at_root = tree.get(skill::FILE).map(|_| String::new());
-        for folder in skill::search(tree, "skills").into_iter().chain(at_root) {
+        for folder in skill::in_usual_places(tree) {
             let is_ignored = judge.add_to_frame(&paths::join(&folder, skill::FILE));
             judge.skills.insert(folder, is_ignored);
         }
@@ -124,7 +123,7 @@ impl<'a> Judge<'a> {
     /// Says whether git ignores `path`.
     fn add_to_frame(&mut self, path: &str) -> bool {
         let (rules, mut is_ignored) = (self.rules, false);
-        for step in std::iter::once(path).chain(paths::ancestors(path)) {
+        for step in paths::upward(path) {
             self.frame.insert(step.to_owned());
             if !step.is_empty() {
                 let shown = rules.tree.shown(step);

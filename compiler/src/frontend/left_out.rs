@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use agentbake_ir::text::listed;
 use agentbake_ir::{Code, Diagnostic, Span};
+use itertools::Itertools;
 
 use crate::findings::Findings;
 use crate::layout;
 use crate::source::{Cause, LeftOut, Tree, stores};
+use crate::syntax::toml::quoted;
 
 /// How many paths one line of help offers. Past that, the user had better name a folder.
 const MAX_PATHS: usize = 20;
@@ -27,8 +29,7 @@ pub fn report<'a>(
         match cause {
             Cause::Litter(reason) => findings.skip(shown, Code::NotBaked, *reason),
             Cause::Store => {
-                // A dependency's `.npmrc` is not the user's to move.
-                if !path.contains("node_modules/") {
+                if !layout::is_dependency(path) {
                     findings.report(store(&shown, fate));
                 }
                 findings.skip(shown, Code::NotBaked, stores::REASON);
@@ -62,8 +63,6 @@ fn ignored_files(paths: &[String], line: &Span, named: &[&str], fate: &str) -> D
     };
     let (verb, it) = if paths.len() == 1 { ("is", "it") } else { ("are", "them") };
     let values = named.iter().copied().chain(paths.iter().take(MAX_PATHS).map(String::as_str));
-    // A JSON string is a valid TOML one, and stays on one line.
-    let values: Vec<String> = values.map(|path| serde_json::Value::from(path).to_string()).collect();
     let place = if named.is_empty() { "above the first table" } else { "in place of the line that is there" };
     Diagnostic::new(Code::IgnoredFile, format!("{what} {verb} ignored by git, and so not {fate}"))
         .label(line, "by this line")
@@ -71,6 +70,6 @@ fn ignored_files(paths: &[String], line: &Span, named: &[&str], fate: &str) -> D
             "if nothing private is in {it} and the agent needs {it}, put this in {}:\n  # {place}:\n  {} = [{}]",
             layout::CONFIG,
             layout::BAKE_IGNORED,
-            values.join(", ")
+            values.map(quoted).join(", ")
         ))
 }

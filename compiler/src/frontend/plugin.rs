@@ -43,13 +43,8 @@ pub fn read(
     let (manifest, tree) = match opened.and_then(|tree| Ok((manifest(tree, findings)?, tree))) {
         Ok((Some(manifest), tree)) => (manifest, tree),
         Ok((None, tree)) => {
-            left_out::report(
-                tree,
-                tree.left_out.iter().filter(|it| it.is_private()),
-                named,
-                "baked",
-                findings,
-            );
+            let private = tree.left_out.iter().filter(|it| it.is_private());
+            left_out::report(tree, private, named, "baked", findings);
             return (Role::Empty, Package::default());
         }
         Err(faults) => {
@@ -123,7 +118,7 @@ fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Option<Manifest>
 }
 
 pub fn name_of_folder(tree: &Tree<'_>) -> Result<Spanned<PluginName>, Vec<Diagnostic>> {
-    let name = PluginName::new(&tree.name()).ok_or_else(|| {
+    let name = PluginName::new(&tree.name_of("")).ok_or_else(|| {
         let fault =
             Diagnostic::about(Code::InvalidFolderPlugin, &tree.folder, "cannot give a plugin its name");
         vec![fault.help(format!("rename the folder: {}", PluginName::RULE))]
@@ -136,7 +131,7 @@ pub fn document(tree: &Tree<'_>, path: &str, grammar: Grammar) -> Result<Option<
     match tree.get(path) {
         Some(entry) => json::parse(&tree.source(entry, limits::PARSED_BYTES)?, grammar).map(Some),
         None if tree.has_folder(path) => Err(source::not_a_file(&tree.shown(path))),
-        None => tree.refusal(path).cloned().or_else(|| tree.miscased(path)).map_or(Ok(None), Err),
+        None => tree.obstacle(path).map_or(Ok(None), Err),
     }
 }
 
@@ -145,20 +140,11 @@ fn list_not_wired(tree: &Tree<'_>, layout: &Layout, findings: &mut Findings) {
     for (path, reason) in NOT_WIRED.iter().filter(|(path, _)| tree.holds(path)) {
         findings.not_wired(tree.shown(path), *reason);
     }
-    for path in [".mcp.json", "mcp.json"]
-        .into_iter()
-        .filter(|path| tree.get(path).is_some() && !layout.declarations.contains(*path))
-    {
+    for path in folder::root_declarations(tree).filter(|path| !layout.declarations.contains(*path)) {
         findings.not_wired(tree.shown(path), "this package's format reads its servers from another file");
     }
-    let wired: std::collections::BTreeSet<&str> = layout.skills.iter().map(String::as_str).collect();
-    let is_wired =
-        |folder: &str| wired.contains(folder) || paths::ancestors(folder).any(|above| wired.contains(above));
-    for folder in skill::search(tree, "skills")
-        .into_iter()
-        .chain(tree.get(skill::FILE).map(|_| String::new()))
-        .filter(|folder| !is_wired(folder))
-    {
+    let wired: std::collections::HashSet<&str> = layout.skills.iter().map(String::as_str).collect();
+    for folder in skill::in_usual_places(tree).filter(|folder| !paths::is_among(folder, &wired)) {
         findings.not_wired(
             tree.shown(&paths::join(&folder, skill::FILE)),
             "this package's format or manifest looks for no skill here",

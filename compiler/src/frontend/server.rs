@@ -98,18 +98,14 @@ fn transport(
     let implied = [("command", Transport::Stdio), ("url", Transport::StreamableHttp)]
         .into_iter()
         .find_map(|(key, transport)| node.get(key).map(|_| transport));
-    match node.get("type").or(node.get("transport")) {
+    if let Some(written) = node.get("type").or(node.get("transport")) {
         // The user's own server is read on, so that a wrong `type` hides none of its other faults.
-        Some(written) => {
-            named_transport(written, fields).or(implied.filter(|_| matches!(dialect, Dialect::Own)))
-        }
-        None => {
-            if implied.is_none() {
-                lacks_target(name, node, fields);
-            }
-            implied
-        }
+        return named_transport(written, fields).or(implied.filter(|_| matches!(dialect, Dialect::Own)));
     }
+    if implied.is_none() {
+        lacks_target(name, node, fields);
+    }
+    implied
 }
 
 fn lacks_target(name: &Spanned<String>, node: &Node, fields: &mut Fields) {

@@ -31,25 +31,20 @@ pub fn search(tree: &Tree<'_>, start: &str) -> Vec<String> {
     let refused = tree.refused.iter().map(|(path, _)| path).filter(|path| paths::is_within(path, start));
     let files =
         tree.below(start).iter().map(|entry| &entry.path).chain(refused).map(|path| paths::split(path));
-    let files: Vec<_> = files.filter(|(_, name)| name.eq_ignore_ascii_case(FILE)).collect();
+    let (exact, miscased): (Vec<_>, Vec<_>) =
+        files.filter(|(_, name)| name.eq_ignore_ascii_case(FILE)).partition(|(_, name)| *name == FILE);
+    let mut folders: BTreeSet<&str> = exact.into_iter().map(|(folder, _)| folder).collect();
     // A `skill.md` in a folder that groups real skills is only a document.
-    let groups: BTreeSet<&str> = files
-        .iter()
-        .filter(|(_, name)| *name == FILE)
-        .flat_map(|(folder, _)| paths::ancestors(folder))
-        .collect();
-    let folders: BTreeSet<&str> = files
-        .iter()
-        .filter(|(folder, name)| *name == FILE || !groups.contains(folder))
-        .map(|(folder, _)| *folder)
-        .collect();
+    let groups: BTreeSet<&str> = folders.iter().flat_map(|folder| paths::ancestors(folder)).collect();
+    folders.extend(miscased.into_iter().map(|(folder, _)| folder).filter(|folder| !groups.contains(folder)));
     // A file directly in `skills/` must not hide the skills beside it.
     let hides = |above: &str| folders.contains(above) && above != "skills";
-    folders
-        .iter()
-        .filter(|folder| !paths::ancestors(folder).any(hides))
-        .map(|folder| (*folder).to_owned())
-        .collect()
+    folders.iter().copied().filter(|folder| !paths::ancestors(folder).any(hides)).map(str::to_owned).collect()
+}
+
+/// The skills in the places where most formats look: `skills/`, and the root.
+pub fn in_usual_places(tree: &Tree<'_>) -> impl Iterator<Item = String> {
+    search(tree, "skills").into_iter().chain(tree.get(FILE).map(|_| String::new()))
 }
 
 /// [`search`], with a fault if `start` is there but is no folder.
@@ -68,7 +63,7 @@ pub(super) fn read(scope: &Scope<'_>, folder: String, rules: Rules) -> DeclaredS
     let tree = scope.tree;
     let path = paths::join(&folder, FILE);
     let shown = tree.shown(&path);
-    let folder_name = if folder.is_empty() { tree.name() } else { paths::split(&folder).1.to_owned() };
+    let folder_name = tree.name_of(&folder);
     let mut advice = Vec::new();
     let skill = match tree.get(&path) {
         Some(entry) => {
@@ -78,11 +73,7 @@ pub(super) fn read(scope: &Scope<'_>, folder: String, rules: Rules) -> DeclaredS
             };
             tree.with_text(entry, limits::PARSED_BYTES, read).flatten()
         }
-        None => Err(tree
-            .refusal(&path)
-            .cloned()
-            .or_else(|| tree.miscased(&path))
-            .unwrap_or_else(|| source::not_a_file(&shown))),
+        None => Err(tree.obstacle(&path).unwrap_or_else(|| source::not_a_file(&shown))),
     };
     let mut skill = skill
         .map_err(|fault| vec![fault])

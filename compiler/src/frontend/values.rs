@@ -30,15 +30,11 @@ impl Dialect<'_> {
         let mut bare = name;
         if let Self::Vendor(manifest) = self {
             if let Some(key) = name.strip_prefix("user_config.") {
-                let default =
-                    ["userConfig", key, "default"].iter().try_fold(manifest, |node, key| node.get(key));
+                let default = manifest.at(&["userConfig", key, "default"]);
                 return option(key.to_ascii_uppercase().replace(['-', '.'], "_"), default);
             }
             // Cursor declares its variables in the manifest, as a JSON Schema.
-            if let Some(default) = ["variables", "properties", name, "default"]
-                .iter()
-                .try_fold(manifest, |node, key| node.get(key))
-            {
+            if let Some(default) = manifest.at(&["variables", "properties", name, "default"]) {
                 return option(name.to_owned(), Some(default));
             }
             bare = ["CLAUDE_", "CODEX_", "CURSOR_"]
@@ -78,17 +74,10 @@ pub fn template(
     let written = match (&node.value, scalar_text(node)) {
         (Value::Template(template), _) => template.clone(),
         (_, Some(text)) => Template::literal(text),
-        _ => {
-            return fields.mismatch(
-                &if ["args", "env", "headers"].contains(&key) {
-                    format!("{key}[…]")
-                } else {
-                    key.to_owned()
-                },
-                node,
-                "a string",
-            );
+        _ if ["args", "env", "headers"].contains(&key) => {
+            return fields.mismatch(&format!("{key}[…]"), node, "a string");
         }
+        _ => return fields.mismatch(key, node, "a string"),
     };
     let mut template = Template::default();
     for part in written.parts() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use agentbake_ir::{Code, Diagnostic, Format, PluginName};
-use ignore::gitignore::GitignoreBuilder;
+use itertools::Itertools;
 
 use super::plugin::{Manifest, document, name_of_folder};
 use super::scope::{Layout, Scope};
@@ -39,8 +39,9 @@ const NOT_WIRED: [&str; 12] = [
 ];
 
 pub fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Manifest, Vec<Diagnostic>> {
+    let present = || FORMATS.into_iter().filter(|(_, folder)| tree.has_folder(folder));
     let mut documents = Vec::new();
-    for (format, folder) in FORMATS.into_iter().filter(|(_, folder)| tree.has_folder(folder)) {
+    for (format, folder) in present() {
         let path = paths::join(folder, "plugin.json");
         match document(tree, &path, Grammar::Relaxed) {
             Ok(document) => documents.extend(document.map(|document| (format, document))),
@@ -54,10 +55,7 @@ pub fn manifest(tree: &Tree<'_>, findings: &mut Findings) -> Result<Manifest, Ve
     }
     let Some((format, first)) = documents.first() else {
         // Claude Code's manifest is optional.
-        let format = FORMATS
-            .iter()
-            .find(|(_, folder)| tree.has_folder(folder))
-            .map_or(Format::ClaudeCode, |(format, _)| *format);
+        let format = present().next().map_or(Format::ClaudeCode, |(format, _)| format);
         let name = name_of_folder(tree)?;
         let defaults = Node { span: name.span.clone(), value: crate::syntax::Value::Table(Vec::new()) };
         return Ok(Manifest { name, format, documents: vec![(format, defaults)] });
@@ -142,11 +140,7 @@ fn marketplace(tree: &Tree<'_>) -> Option<Diagnostic> {
 
 /// The skills that a pattern such as `skills/*` takes in. Cursor allows these.
 fn matching(tree: &Tree<'_>, pattern: &str) -> Vec<String> {
-    let mut builder = GitignoreBuilder::new("");
-    let Ok(matcher) = builder.add_line(None, &format!("/{pattern}")).and_then(|builder| builder.build())
-    else {
-        return Vec::new();
-    };
+    let Some(matcher) = paths::matcher([format!("/{pattern}").as_str()]) else { return Vec::new() };
     let start = paths::split(pattern.split('*').next().unwrap_or_default()).0;
     let mut folders = skill::search(tree, start);
     folders.retain(|folder| {
@@ -207,9 +201,7 @@ fn skills(scope: &Scope<'_>, manifest: &Node, findings: &mut Findings) -> Vec<St
             Err(faults) => scope.reject(findings, node.span.path(), "a path of skills", faults),
         }
     }
-    folders.sort();
-    folders.dedup();
-    folders
+    folders.into_iter().sorted().dedup().collect()
 }
 
 fn servers(scope: &Scope<'_>, format: Format, manifest: &Node, layout: &mut Layout, findings: &mut Findings) {
@@ -231,17 +223,14 @@ fn servers(scope: &Scope<'_>, format: Format, manifest: &Node, layout: &mut Layo
     }
     let files = files.into_iter().map(|node| package_path(tree, "mcpServers", node));
 
-    let mut blocks = Vec::new();
-    for path in default.into_iter().chain(files) {
-        let block = path.and_then(|path| match layout.declarations.insert(path.clone()) {
-            true => document(tree, &path, Grammar::Relaxed).map_err(|fault| vec![fault]),
-            false => Ok(None),
-        });
-        blocks.extend(block.transpose());
-    }
-    blocks.extend(listed.iter().filter(|node| node.is_table()).cloned().map(Ok));
+    let mut read = |path: String| match layout.declarations.insert(path.clone()) {
+        true => document(tree, &path, Grammar::Relaxed).map_err(|fault| vec![fault]),
+        false => Ok(None),
+    };
+    let blocks = default.into_iter().chain(files).map(|path| path.and_then(&mut read));
+    let inline = listed.iter().filter(|node| node.is_table()).cloned().map(Ok);
     let mut declared = Vec::new();
-    for block in blocks {
+    for block in blocks.filter_map(Result::transpose).chain(inline) {
         match block.and_then(|block| entries(&block)) {
             Ok(entries) => declared.push(entries),
             Err(faults) => {

@@ -1,6 +1,7 @@
 //! A Markdown link in a skill to a file that the model will not be able to load.
 
 use agentbake_ir::{Code, Diagnostic};
+use itertools::Itertools;
 use pulldown_cmark::{Event, LinkType, Parser, Tag};
 
 use super::Text;
@@ -26,7 +27,7 @@ pub fn check(file: &Text<'_>) -> Option<Diagnostic> {
         Some((at.map_or(range, |at| at..at + dest_url.len()), note))
     });
     file.report(places, || {
-        let name = if skill.is_empty() { file.owner.tree.name() } else { paths::split(skill).1.to_owned() };
+        let name = file.owner.tree.name_of(skill);
         Diagnostic::new(Code::BrokenLink, format!("skill `{name}` links to what the model cannot load"))
             .help("correct the link, or add the file to the skill's folder")
     })
@@ -72,11 +73,8 @@ fn missing(file: &Text<'_>, skill: &str, target: &str) -> Option<String> {
                 }
                 (_, other) => other == name && name != "SKILL.md",
             };
-            let near: Vec<_> = tree.below(skill).iter().take(200).filter(is_near).collect();
-            let near = near
-                .first()
-                .filter(|_| near.len() == 1)
-                .map(|entry| entry.path[skill.len()..].trim_start_matches('/'));
+            let near = tree.below(skill).iter().take(200).filter(is_near).exactly_one().ok();
+            let near = near.map(|entry| entry.path[skill.len()..].trim_start_matches('/'));
             Some(near.map_or("there is no such file".to_owned(), |near| format!("did you mean `{near}`?")))
         }
         (_, Some(_)) => Some("this is outside the plugin, and is not baked".to_owned()),

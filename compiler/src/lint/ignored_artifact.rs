@@ -6,7 +6,6 @@ use std::sync::Arc;
 use agentbake_backends::frameworks::Framework;
 use agentbake_ir::text::counted;
 use agentbake_ir::{Code, Diagnostic, Project, Source};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::paths;
 
@@ -30,10 +29,10 @@ fn in_file(source: &Arc<Source>, out: &str, files: &[String], for_adk: bool) -> 
     let lines = || source.text.lines().map(str::trim);
     let mut matchers = Vec::new();
     if source.path != ".ae_ignore" {
-        matchers.push(matcher(lines())?);
+        matchers.push(paths::matcher(lines())?);
     }
     if for_adk {
-        matchers.push(matcher(lines().filter_map(as_adk_reads))?);
+        matchers.push(paths::matcher(lines().filter_map(as_adk_reads))?);
     }
     // By pattern: the first file that it drops, how many, and whether only `adk deploy` reads it so.
     let mut dropped: BTreeMap<&str, (&str, usize, bool)> = BTreeMap::new();
@@ -64,32 +63,16 @@ fn in_file(source: &Arc<Source>, out: &str, files: &[String], for_adk: bool) -> 
             "remove or narrow the pattern; if the agent does not need the files, list their sources under `exclude` in agentbake.toml".to_owned(),
         ),
     };
-    let mut fault = Diagnostic::new(
-        Code::IgnoredArtifact,
-        format!("`{}` would drop {what} from a deployment", source.path),
-    );
-    let mut start = 0;
-    for line in source.text.split_inclusive('\n') {
-        let pattern = line.trim();
+    let message = format!("`{}` would drop {what} from a deployment", source.path);
+    let mut fault = Diagnostic::new(Code::IgnoredArtifact, message);
+    for line in source.lines() {
+        let pattern = line.text().trim();
         if let Some((file, _, only_adk)) =
             dropped.remove(pattern).or_else(|| dropped.remove(as_adk_reads(pattern)?))
         {
             let reader = if only_adk { "`adk deploy` applies this at any depth, so it" } else { "this" };
-            fault = fault.label(
-                &source.span(start..start + line.trim_end().len()),
-                format!("{reader} drops `{file}`"),
-            );
+            fault = fault.label(&line, format!("{reader} drops `{file}`"));
         }
-        start += line.len();
     }
     Some(fault.help(help))
-}
-
-fn matcher<'a>(patterns: impl Iterator<Item = &'a str>) -> Option<Gitignore> {
-    let mut builder = GitignoreBuilder::new("");
-    for pattern in patterns {
-        // A pattern that is not valid matches nothing.
-        _ = builder.add_line(None, pattern);
-    }
-    builder.build().ok()
 }

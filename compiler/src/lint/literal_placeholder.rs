@@ -14,10 +14,7 @@ pub fn check(server: WithPlugin<'_, Server>) -> Option<Diagnostic> {
     };
     // `mcp-remote` and its like fill in an argument from the `env` that they are given.
     let names_env = |value: &Spanned<Template>| {
-        let text = value.value.unmasked();
-        text.split("${")
-            .skip(1)
-            .any(|rest| rest.split_once('}').is_some_and(|(name, _)| connection.pairs().contains_key(name)))
+        is_between(&value.value.unmasked(), "${", "}", |name| connection.pairs().contains_key(name))
     };
     let args = connection.args().iter().take_while(|arg| !is_shell(connection.target()) && !is_shell(arg));
     let values = std::iter::once(connection.target())

@@ -54,12 +54,7 @@ pub fn check(server: WithPlugin<'_, Server>, present: &HashSet<String>) -> Optio
         Code::MissingPath,
         format!("server `{}` needs a file that is not there", server.id()),
     );
-    Some(
-        missing
-            .iter()
-            .fold(fault, |fault, (value, _)| fault.label(&value.span, format!("not {place}")))
-            .help(help),
-    )
+    Some(fault.label_each(missing.iter().map(|(value, _)| (&value.span, format!("not {place}")))).help(help))
 }
 
 /// The path that `value` ends with, as in `--config=${PLUGIN_ROOT}/app.toml`.

@@ -63,22 +63,13 @@ fn judge(backend: Backend, place: &Span, lines: &[Spanned<String>]) -> (u8, Opti
     let fault =
         Diagnostic::new(Code::MissingRequirement, message).help(format!("list {}", listed(needed, "and")));
     let is_used = find(framework.name.as_ref()).or(find(backend.name())).is_some();
-    (
-        if is_used { 1 } else { 2 },
-        Some(places.into_iter().fold(fault, |fault, (span, note)| fault.label(span, note))),
-    )
+    (if is_used { 1 } else { 2 }, Some(fault.label_each(places)))
 }
 
 /// Where `source` lists its requirements, and each of them.
 fn lines(source: &Arc<Source>) -> Option<(Span, Vec<Spanned<String>>)> {
     if source.path == FILES[0] {
-        let mut end = 0;
-        let lines = source.text.split_inclusive('\n').map(|line| {
-            end += line.len();
-            source
-                .span(end - line.len()..end - line.len() + line.trim_end().len())
-                .with(line.trim().to_owned())
-        });
+        let lines = source.lines().map(|line| line.with(line.text().trim().to_owned()));
         return Some((source.span(0..0), lines.collect()));
     }
     let document = syntax::toml::parse(source).ok()?;

@@ -22,6 +22,7 @@ use std::sync::Arc;
 
 use agentbake_ir::{Connection, Diagnostic, Project, Source, Span};
 
+use crate::layout::is_dependency;
 use crate::source::listing::Listing;
 
 pub use hidden_unicode::{in_description as hidden_in_description, runs as hidden_runs};
@@ -102,10 +103,6 @@ impl Text<'_> {
         places.peek()?;
         Some(places.fold(fault(), |fault, (range, note)| fault.label(&self.span(range), note)))
     }
-}
-
-fn is_dependency(path: &str) -> bool {
-    path.contains("node_modules/")
 }
 
 /// The lints of the servers that are wired. `present` are those of [`project_paths`] that exist.

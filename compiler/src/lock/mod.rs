@@ -37,19 +37,15 @@ pub struct Entry {
     pub replaced: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
 #[serde(tag = "source", rename_all = "lowercase")]
 pub enum Source {
     /// A folder or a ZIP. A relative path starts at the project.
-    Local {
-        path: String,
-    },
-    Git {
-        url: String,
-        rev: Option<String>,
-        path: Option<String>,
-        commit: String,
-    },
+    #[display("{path}")]
+    Local { path: String },
+    #[display("{url} at {commit:.10}")]
+    Git { url: String, rev: Option<String>, path: Option<String>, commit: String },
+    #[display("--files")]
     Files,
 }
 
@@ -58,16 +54,6 @@ impl Entry {
         let earlier = old.into_iter().flat_map(|old| std::iter::once(&old.digest).chain(&old.replaced));
         self.replaced = earlier.filter(|digest| **digest != self.digest).take(HISTORY).cloned().collect();
         self
-    }
-}
-
-impl std::fmt::Display for Source {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Local { path } => f.write_str(path),
-            Self::Git { url, commit, .. } => write!(f, "{url} at {commit:.10}"),
-            Self::Files => f.write_str("--files"),
-        }
     }
 }
 

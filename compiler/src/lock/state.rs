@@ -9,7 +9,8 @@ use super::Entry;
 use crate::source::{FileSystem, Reader, Tree};
 
 /// How a plugin's folder stands to the lock.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum State {
     Locked,
     /// It holds a package that the locked one replaced.
@@ -47,13 +48,7 @@ impl State {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Locked => "locked",
-            Self::Outdated => "outdated",
-            Self::Edited => "edited",
-            Self::Missing => "missing",
-            Self::Unlocked => "unlocked",
-        }
+        self.into()
     }
 }
 

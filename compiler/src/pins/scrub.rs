@@ -22,10 +22,7 @@ impl Scrubber {
     /// `read` gives the value of a variable, as the server got it.
     pub fn new(server: &Server, read: impl Fn(&str) -> Option<String>) -> Self {
         let connection = &server.connection;
-        let args = connection.args();
-        let flagged = secret::flags(&connection.target().value, args.iter().map(|arg| &arg.value))
-            .into_iter()
-            .zip(args);
+        let flagged = crate::frontend::credentials::flagged(connection);
         let keyed = connection.pairs().iter().map(|(key, value)| (Some(key.as_str()), value)).chain(flagged);
         let under_secret_key =
             keyed.filter(|(key, _)| key.is_some_and(secret::is_secret_name)).map(|(_, value)| value);

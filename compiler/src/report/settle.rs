@@ -9,6 +9,7 @@ use agentbake_ir::{Diagnostic, Setting};
 use toml_edit::{DocumentMut, Item, Key};
 
 use crate::config::Config;
+use crate::syntax::toml::quoted;
 
 /// A table of the file, such as `("plugins", "acme")`; `None` is the top of the file.
 type Table<'a> = Option<(&'static str, &'a str)>;
@@ -60,7 +61,7 @@ impl<'a> Lines<'a> {
         let is_first = self.due.get(&table).is_none_or(|keys| !keys.contains_key(key));
         let listed = self.written(table).filter(|_| is_first).and_then(|table| table.get(key)?.as_array());
         let listed = listed.into_iter().flatten().filter_map(toml_edit::Value::as_str);
-        let values: Vec<String> = listed.chain([value]).map(string).collect();
+        let values: Vec<String> = listed.chain([value]).map(quoted).collect();
         self.due.entry(table).or_default().entry(key).or_default().extend(values);
     }
 
@@ -121,9 +122,4 @@ fn dotted((group, name): (&str, &str)) -> String {
 fn assignment((key, values): (&str, BTreeSet<String>)) -> String {
     let values = Vec::from_iter(values).join(", ");
     if key == "prefix" { format!("  {key} = {values}") } else { format!("  {key} = [{values}]") }
-}
-
-fn string(text: &str) -> String {
-    // A JSON string is a valid TOML one, and stays on one line.
-    serde_json::Value::from(text).to_string()
 }

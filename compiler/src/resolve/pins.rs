@@ -56,10 +56,10 @@ pub fn attach(
 
 /// Redacts `tools` as `pin` would have. The fault is of one whose name cannot be redacted.
 fn redact(server: &Server, tools: &mut Vec<Tool>, has_credential: bool) -> Option<Diagnostic> {
-    if let Some(fault) = tools.iter().find_map(|tool| credentials::pasted(&tool.name.value, &tool.name.span))
-    {
+    let pasted = |tool: &Tool| credentials::pasted(&tool.name.value, &tool.name.span);
+    if let Some(fault) = tools.iter().find_map(pasted) {
         // Later checks would quote the name as the model gets it, which no mask knows.
-        tools.retain(|tool| credentials::pasted(&tool.name.value, &tool.name.span).is_none());
+        tools.retain(|tool| pasted(tool).is_none());
         return Some(fault);
     }
     let scrubber = has_credential.then(|| Scrubber::new(server, |_| None))?;

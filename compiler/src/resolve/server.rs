@@ -1,11 +1,12 @@
 //! From a declared server to a wired one: the user's settings, the variables that a package may
 //! read, containment and credentials.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use agentbake_ir::text::listed;
 use agentbake_ir::variables::AMBIENT;
 use agentbake_ir::{Anchor, Code, Connection, Diagnostic, Part, Server, Setting, Span, Template};
+use itertools::Itertools;
 
 use super::{Resolver, data};
 use crate::config::ServerConfig;
@@ -29,13 +30,9 @@ pub fn wire_all(
             continue;
         }
         let server = if declarations.len() > 1 {
-            let fault = Diagnostic::new(
-                Code::DuplicateServer,
-                format!("{} servers are named `{name}`", declarations.len()),
-            );
-            let fault = declarations
-                .iter()
-                .fold(fault, |fault, declaration| fault.label(&declaration.name.span, "declared here"));
+            let message = format!("{} servers are named `{name}`", declarations.len());
+            let fault = Diagnostic::new(Code::DuplicateServer, message)
+                .label_each(declarations.iter().map(|it| (&it.name.span, "declared here")));
             Err(vec![fault.help(format!("rename or remove the one in `{path}`"))])
         } else {
             wire(resolver, declarations[0], findings)
@@ -56,7 +53,8 @@ fn wire(
 ) -> Result<Option<Server>, Vec<Diagnostic>> {
     let (scope, name) = (&resolver.scope, declared.name.clone());
     let id = Server::id(scope.plugin, &name.value);
-    let (settings, key) = resolver.config.servers.get(&id).map(|it| (&it.value, &it.span)).unzip();
+    let (table, none) = (resolver.config.servers.get(&id), ServerConfig::default());
+    let (settings, key) = table.map_or((&none, &name.span), |it| (&it.value, &it.span));
     let mut fields = Fields::new(Code::InvalidServer);
     fields.faults.clone_from(&declared.faults);
     if scope.plugin.is_none() && name.value.contains('/') {
@@ -77,19 +75,14 @@ fn wire(
     let Some(mut connection) = declared.connection.clone() else { return Err(fields.faults) };
 
     // What the user overrides is not judged: it will not be used.
-    let overridden =
-        settings.map(|settings| remove_overridden(&mut connection, settings)).unwrap_or_default();
-    if !matches!(connection, Connection::Stdio(_)) && !overridden {
+    remove_overridden(&mut connection, settings);
+    if !matches!(connection, Connection::Stdio(_)) && settings.url.is_none() {
         values::check_url(&mut fields, connection.target());
     }
     check_containment(scope, &connection, &mut fields);
-    let policy = declared
-        .policy
-        .clone()
-        .overridden_by(settings.map(|settings| settings.policy.clone()).unwrap_or_default());
+    let policy = declared.policy.clone().overridden_by(settings.policy.clone());
     if policy.approval_message.is_some() && policy.approve.is_none() {
-        let span = declared.approval_message.as_ref().or(key).unwrap_or(&name.span);
-        findings.report(nobody_asked(&id, span));
+        findings.report(nobody_asked(&id, declared.approval_message.as_ref().unwrap_or(key)));
     }
     if let (Some(span), None) = (&declared.disabled_tools, &policy.tools) {
         // A build cannot know the rest, and to wire them all would expose what the package disabled.
@@ -132,9 +125,7 @@ fn wire(
         );
         findings.not_wired(name.span.path(), reason);
     }
-    if let Some(settings) = settings {
-        findings.diagnostics.extend(add_overrides(&mut connection, settings, &id));
-    }
+    findings.diagnostics.extend(add_overrides(&mut connection, settings, &id));
     if scope.plugin.is_none() {
         root_in_project(&mut connection);
     }
@@ -163,12 +154,11 @@ fn root_in_project(connection: &mut Connection) {
 /// The plugin's `allow-env`, sorted, if `connection` starts a process to receive it.
 fn passed_variables(resolver: &Resolver<'_>, connection: &Connection) -> Vec<String> {
     let (Some(settings), Connection::Stdio(_)) = (resolver.settings, connection) else { return Vec::new() };
-    let names: BTreeSet<&String> = settings.allow_env.iter().map(|name| &name.value).collect();
-    names.into_iter().cloned().collect()
+    settings.allow_env.iter().map(|name| name.value.clone()).dedup().collect()
 }
 
-/// Takes out the values that `settings` replaces, and says whether the URL is among them.
-fn remove_overridden(connection: &mut Connection, settings: &ServerConfig) -> bool {
+/// Takes out the values that `settings` replaces.
+fn remove_overridden(connection: &mut Connection, settings: &ServerConfig) {
     match connection {
         Connection::Stdio(local) => local.env.retain(|name, _| !settings.env.contains_key(name)),
         Connection::StreamableHttp(remote) | Connection::Sse(remote) => {
@@ -180,7 +170,6 @@ fn remove_overridden(connection: &mut Connection, settings: &ServerConfig) -> bo
             }
         }
     }
-    settings.url.is_some()
 }
 
 fn add_overrides(connection: &mut Connection, settings: &ServerConfig, id: &str) -> Option<Diagnostic> {
@@ -195,7 +184,7 @@ fn add_overrides(connection: &mut Connection, settings: &ServerConfig, id: &str)
         }
         Connection::StreamableHttp(remote) | Connection::Sse(remote) => {
             remote.headers.extend(settings.headers.clone());
-            remote.url = settings.url.clone().unwrap_or_else(|| remote.url.clone());
+            settings.url.iter().for_each(|url| remote.url.clone_from(url));
             (settings.env.values().next(), "remote", "it takes `url` and `headers`, not `env`")
         }
     };

@@ -94,14 +94,8 @@ impl IgnoreFile {
 impl Verdict<'_> {
     pub fn span(&self) -> Span {
         let source = &self.file.source;
-        let mut start = 0;
-        for line in source.text.split_inclusive('\n') {
-            if literal_braces(line.trim_end()) == self.pattern.trim_end() {
-                return source.span(start..start + line.trim_end().len());
-            }
-            start += line.len();
-        }
-        Span::of_path(&source.path)
+        let is_it = |line: &Span| literal_braces(line.text()) == self.pattern.trim_end();
+        source.lines().find(is_it).unwrap_or_else(|| Span::of_path(&source.path))
     }
 }
 

@@ -72,9 +72,10 @@ impl Listing {
         paths::join(&self.folder, path)
     }
 
-    /// The name of its folder on the disk, which `.` does not tell.
-    pub fn name(&self) -> String {
-        let name = if self.folder.is_empty() { self.homes[0].as_path() } else { Path::new(&self.folder) };
+    /// The name of one of its folders. That of the root is its name on the disk, which `.` does not tell.
+    pub fn name_of(&self, folder: &str) -> String {
+        let shown = self.shown(folder);
+        let name = if shown.is_empty() { self.homes[0].as_path() } else { Path::new(&shown) };
         name.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
@@ -96,8 +97,7 @@ impl Listing {
 
     /// Where `path` really is, if a link leads there.
     pub fn target(&self, path: &str) -> Option<String> {
-        let mut steps = std::iter::once(path).chain(paths::ancestors(path));
-        let (link, target) = steps.find_map(|step| self.links.get_key_value(step))?;
+        let (link, target) = paths::upward(path).find_map(|step| self.links.get_key_value(step))?;
         Some(paths::join(target, path[link.len()..].trim_start_matches('/')))
     }
 
@@ -109,6 +109,11 @@ impl Listing {
     /// Why `path`, or a folder above it, was left out.
     pub fn refusal(&self, path: &str) -> Option<&Diagnostic> {
         self.refused.iter().find(|(refused, _)| paths::is_within(path, refused)).map(|(_, why)| why)
+    }
+
+    /// Why there is no file at `path`, if its author meant there to be one.
+    pub fn obstacle(&self, path: &str) -> Option<Diagnostic> {
+        self.refusal(path).cloned().or_else(|| self.miscased(path))
     }
 
     /// The fault to report if `path` is absent but is there in another letter case.

@@ -11,16 +11,16 @@ mod walk;
 
 use std::collections::HashSet;
 use std::io::{self, Read};
-use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use agentbake_ir::{Code, Content, Diagnostic, File, Source};
+use derive_more::{Deref, DerefMut};
 use rayon::prelude::*;
 
 use self::gitignore::IgnoreFile;
-use crate::{During, limits, paths};
+use crate::{During, layout, limits, paths};
 
 pub use disk::Disk;
 pub use file_system::{FileSystem, Found, Kind, Next, Stat, Stream};
@@ -114,30 +114,19 @@ impl<'a> Reader<'a> {
 }
 
 /// The files of one plugin, or the project's own.
+#[derive(Deref, DerefMut)]
 pub struct Tree<'a> {
     reader: &'a Reader<'a>,
     root: PathBuf,
+    #[deref]
+    #[deref_mut]
     listing: Listing,
-}
-
-impl Deref for Tree<'_> {
-    type Target = Listing;
-
-    fn deref(&self) -> &Listing {
-        &self.listing
-    }
-}
-
-impl DerefMut for Tree<'_> {
-    fn deref_mut(&mut self) -> &mut Listing {
-        &mut self.listing
-    }
 }
 
 impl Tree<'_> {
     /// A dependency's own `.gitignore` is about its repository, and is passed over.
     pub(crate) fn ignore_files(&self) -> Result<Vec<IgnoreFile>, Diagnostic> {
-        let own = self.ignore_paths.par_iter().filter(|path| !path.contains("node_modules/"));
+        let own = self.ignore_paths.par_iter().filter(|path| !layout::is_dependency(path));
         let files: Vec<_> = own
             .map(|path| IgnoreFile::read(self.reader.fs, &self.root.join(path), &self.shown(path)))
             .collect();

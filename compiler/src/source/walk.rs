@@ -151,10 +151,8 @@ impl<'a, 'b> Walk<'a, 'b> {
             let in_home = home.map(|home| {
                 paths::join(home, path.get(start.len()..).unwrap_or_default().trim_start_matches('/'))
             });
-            let mut passed_over = None;
-            if !is_start {
-                passed_over = self.passes_over(&path, [resolved, in_home], location, is_folder);
-            }
+            let mut passed_over =
+                if is_start { None } else { self.passes_over(&path, [resolved, in_home], location, is_folder) };
             let homes = homes.filter(|_| is_link && portable.is_some() && !is_start && passed_over.is_none());
             let target = homes.map(|homes| self.follow(&path, location, is_folder, homes)).transpose();
             if matches!(&target, Ok(Some(target)) if self.knows_stores() && stores::is_in_store(target, is_folder))

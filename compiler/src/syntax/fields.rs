@@ -62,6 +62,21 @@ impl Fields {
             .or_else(|| self.mismatch(key, node, "a string"))
     }
 
+    /// What `word` stands for among the `choices` of its `kind`.
+    pub fn choice<T>(
+        &mut self,
+        kind: &str,
+        word: &Spanned<String>,
+        choices: impl IntoIterator<Item = (&'static str, T)> + Clone,
+    ) -> Option<T> {
+        let found = choices.clone().into_iter().find(|(name, _)| *name == word.value);
+        if found.is_none() {
+            let help = suggest::help(&word.value, choices.into_iter().map(|(name, _)| name));
+            self.refuse(&word.span, format!("unknown {kind} `{}`", word.value), help);
+        }
+        found.map(|(_, choice)| choice)
+    }
+
     pub fn count(&mut self, key: &str, node: &Node, least: u32) -> Option<u32> {
         match node.value {
             Value::Number(count) if count >= f64::from(least) && count.fract() == 0.0 => Some(count as u32),

@@ -26,6 +26,11 @@ pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
     lower(source, toml::Spanned::new(table.span(), DeValue::Table(table.into_inner())), 0)
 }
 
+/// `text` as a TOML string on one line. A JSON string is such a one.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
 fn lower(source: &Arc<Source>, value: toml::Spanned<DeValue<'_>>, depth: usize) -> Result<Node, Diagnostic> {
     let span = source.span(value.span());
     let inner = |value| lower(source, value, depth + 1);
