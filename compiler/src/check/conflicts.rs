@@ -56,7 +56,8 @@ fn number(count: usize) -> String {
 struct Conflicts<'a> {
     found: Vec<Diagnostic>,
     dropped_plugins: BTreeSet<&'a str>,
-    dropped_servers: HashMap<*const Server, Setting>,
+    /// By address, for two items may have one name.
+    dropped_items: HashMap<usize, Setting>,
 }
 
 impl<'a> Conflicts<'a> {
@@ -92,7 +93,6 @@ impl<'a> Conflicts<'a> {
             fault,
             skills,
             |skill| &skill.name.span,
-            Self::dropped_with_plugin,
             |_, skill| {
                 let plugin = skill.plugin?;
                 // By name, an exclusion would take both of one plugin's skills.
@@ -120,13 +120,12 @@ impl<'a> Conflicts<'a> {
             fault,
             servers,
             |server| server.connection.span(),
-            Self::dropped_with_plugin,
             |conflicts, server| {
                 let setting = Setting::ExcludeServer {
                     plugin: server.plugin_name()?.to_owned(),
                     server: server.item.name.value.clone(),
                 };
-                conflicts.dropped_servers.insert(server.item, setting.clone());
+                conflicts.dropped_items.insert(std::ptr::from_ref(server.item).addr(), setting.clone());
                 Some(setting)
             },
         );
@@ -149,13 +148,8 @@ impl<'a> Conflicts<'a> {
             number(servers.len()),
             servers[0].item.prefix()
         );
-        let dropped = |conflicts: &Self, server: WithPlugin<'a, Server>| {
-            conflicts
-                .dropped_plugin(server.plugin)
-                .or_else(|| conflicts.dropped_servers.get(&std::ptr::from_ref(server.item)).cloned())
-        };
         let span = |server: &'a Server| &server.policy.prefix.as_ref().unwrap_or(&server.name).span;
-        self.report(Diagnostic::new(Code::DuplicatePrefix, message), servers, span, dropped, |_, server| {
+        self.report(Diagnostic::new(Code::DuplicatePrefix, message), servers, span, |_, server| {
             let safe = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             let (plugin, id) = (safe(server.plugin_name()?), safe(&server.id()));
             let numbered = (2..).map(|number| format!("{id}_{number}"));
@@ -173,8 +167,10 @@ impl<'a> Conflicts<'a> {
             .map(|plugin| Setting::Exclude { path: plugin.folder.clone() })
     }
 
-    fn dropped_with_plugin<T>(&self, item: WithPlugin<'a, T>) -> Option<Setting> {
-        self.dropped_plugin(item.plugin)
+    /// The setting with which an earlier suggestion takes `item` away.
+    fn dropped<T>(&self, WithPlugin { plugin, item }: WithPlugin<'a, T>) -> Option<Setting> {
+        self.dropped_plugin(plugin)
+            .or_else(|| self.dropped_items.get(&std::ptr::from_ref(item).addr()).cloned())
     }
 
     /// Keeps the first of `group` that is not `dropped` already, which is the project's own if it
@@ -184,10 +180,9 @@ impl<'a> Conflicts<'a> {
         mut fault: Diagnostic,
         mut group: Vec<WithPlugin<'a, T>>,
         span: impl Fn(&'a T) -> &'a Span,
-        dropped: impl Fn(&Self, WithPlugin<'a, T>) -> Option<Setting>,
         mut settle: impl FnMut(&mut Self, WithPlugin<'a, T>) -> Option<Setting>,
     ) {
-        group.sort_by_cached_key(|item| dropped(self, *item).is_some());
+        group.sort_by_cached_key(|item| self.dropped(*item).is_some());
         let mut files = Vec::new();
         for (index, item) in group.iter().enumerate() {
             let origin = item
@@ -195,7 +190,7 @@ impl<'a> Conflicts<'a> {
                 .map_or("from this project".to_owned(), |plugin| format!("from plugin `{plugin}`"));
             fault = fault.label(span(item.item), if index > 0 { format!("and {origin}") } else { origin });
             if index > 0 {
-                match dropped(self, *item).or_else(|| settle(self, *item)) {
+                match self.dropped(*item).or_else(|| settle(self, *item)) {
                     Some(setting) => fault = fault.setting(setting),
                     None => files.push(span(item.item).path()),
                 }

@@ -5,6 +5,7 @@ use agentbake_ir::{Code, Diagnostic, Source, Span};
 use super::scope::{Layout, Scope};
 use super::{DeclaredServer, Dialect, server, skill};
 use crate::findings::Findings;
+use crate::layout::SERVER_FILES;
 use crate::source::{self, Entry, Tree};
 use crate::syntax::json::Grammar;
 use crate::syntax::{self, Fields, Member, Node};
@@ -74,7 +75,7 @@ pub fn plugin_layout(scope: &Scope<'_>, findings: &mut Findings) -> Layout {
         let predicate = "would never run: a folder plugin has only skills and servers";
         report(name, predicate, "move it into the agent's own code");
     }
-    for name in root_declarations(tree) {
+    for name in SERVER_FILES.into_iter().filter(|name| tree.get(name).is_some()) {
         let help = "move it to mcp/servers.json, or add the plugin's `plugin.json`";
         report(name, "is read only in a plugin that has a manifest", help);
     }
@@ -118,11 +119,6 @@ pub fn layout(scope: &Scope<'_>, skills: &str, findings: &mut Findings) -> Layou
         findings.not_wired(tree.shown(folder), "only the files directly in `mcp/` declare servers");
     }
     layout
-}
-
-/// The files at a plugin's root in which the formats with a manifest declare servers.
-pub fn root_declarations(tree: &Tree<'_>) -> impl Iterator<Item = &'static str> {
-    ["mcp.json", ".mcp.json"].into_iter().filter(|name| tree.get(name).is_some())
 }
 
 fn mcp_files<'a>(tree: &'a Tree<'_>) -> impl Iterator<Item = &'a Entry> {

@@ -10,9 +10,9 @@ use agentbake_ir::{Diagnostic, Span};
 use rayon::prelude::*;
 
 use super::{agent_plugins, skill, vendor};
-use crate::paths;
 use crate::source::gitignore::{IgnoreFile, Run, Verdict};
 use crate::source::{Cause, LeftOut, Tree};
+use crate::{layout, paths};
 
 /// Moves the ignored files of `tree` to its `left_out`. `outer` are the files in the project's
 /// folders above it, nearest first, and `named` the project paths in `bake-ignored`.
@@ -184,9 +184,9 @@ impl<'a> Judge<'a> {
     /// its own `.mcp.json`, or `*.json`, does not lose them.
     fn is_compiled(&self, path: &str, culprit: &Culprit<'_>) -> bool {
         let declares = match paths::split(path) {
-            ("", name) => ["mcp.json", ".mcp.json"].contains(&name),
+            ("", name) => layout::SERVER_FILES.contains(&name),
             ("mcp", name) if !self.has_manifest && !name.starts_with(['_', '.']) => {
-                [".json", ".py", ".toml"].iter().any(|end| name.ends_with(end))
+                layout::SERVER_ENDS.iter().any(|end| name.ends_with(end))
             }
             _ => false,
         };

@@ -68,10 +68,11 @@ fn stray(folder: &str, entry: &str) -> Option<String> {
     match folder {
         _ if entry.starts_with('_') => None,
         "mcp" => {
-            let meant = entry
-                .strip_suffix(".txt")
-                .filter(|meant| [".json", ".toml", ".py"].iter().any(|end| meant.ends_with(end)))?;
-            Some(format!("rename it to `{meant}`"))
+            let meant = entry.strip_suffix(".txt")?;
+            layout::SERVER_ENDS
+                .iter()
+                .any(|end| meant.ends_with(end))
+                .then(|| format!("rename it to `{meant}`"))
         }
         "skills" => is_archive.then(|| "unpack it there".to_owned()),
         _ if entry.ends_with(".zip") => {

@@ -7,6 +7,7 @@ use agentbake_ir::{Code, Diagnostic, Format, Plugin, PluginName, Span, Spanned};
 use super::scope::{Layout, Scope};
 use super::{Frontend, Package, Role, agent_plugins, folder, left_out, skill, vendor};
 use crate::findings::Findings;
+use crate::layout::SERVER_FILES;
 use crate::source::{self, Disk, Reader, Tree};
 use crate::syntax::Node;
 use crate::syntax::json::{self, Grammar};
@@ -140,7 +141,8 @@ fn list_not_wired(tree: &Tree<'_>, layout: &Layout, findings: &mut Findings) {
     for (path, reason) in NOT_WIRED.iter().filter(|(path, _)| tree.holds(path)) {
         findings.not_wired(tree.shown(path), *reason);
     }
-    for path in folder::root_declarations(tree).filter(|path| !layout.declarations.contains(*path)) {
+    let is_unused = |path: &&str| tree.get(path).is_some() && !layout.declarations.contains(*path);
+    for path in SERVER_FILES.into_iter().filter(is_unused) {
         findings.not_wired(tree.shown(path), "this package's format reads its servers from another file");
     }
     let wired: std::collections::HashSet<&str> = layout.skills.iter().map(String::as_str).collect();

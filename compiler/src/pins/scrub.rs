@@ -8,6 +8,8 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use crate::frontend::credentials::flagged;
+
 /// Its length tells nothing, and it is the same for everyone's credential.
 pub const REDACTED: &str = "[redacted]";
 /// A shorter value may be an ordinary word too, as the password `postgres` is.
@@ -22,8 +24,11 @@ impl Scrubber {
     /// `read` gives the value of a variable, as the server got it.
     pub fn new(server: &Server, read: impl Fn(&str) -> Option<String>) -> Self {
         let connection = &server.connection;
-        let flagged = crate::frontend::credentials::flagged(connection);
-        let keyed = connection.pairs().iter().map(|(key, value)| (Some(key.as_str()), value)).chain(flagged);
+        let keyed = connection
+            .pairs()
+            .iter()
+            .map(|(key, value)| (Some(key.as_str()), value))
+            .chain(flagged(connection));
         let under_secret_key =
             keyed.filter(|(key, _)| key.is_some_and(secret::is_secret_name)).map(|(_, value)| value);
         let guarded: Vec<_> = under_secret_key.flat_map(|value| value.value.variables()).collect();

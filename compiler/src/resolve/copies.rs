@@ -1,8 +1,9 @@
 //! When one skill is an exact copy of another, so that nothing is lost with it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use agentbake_ir::{File, Project, Skill, WithPlugin};
+use itertools::Itertools;
 
 use crate::paths;
 use crate::source::{self, FileSystem};
@@ -18,18 +19,9 @@ struct Side<'a> {
 
 /// The names that are shared by skills which differ.
 pub fn differing<'a>(fs: &dyn FileSystem, project: &'a Project) -> HashSet<&'a str> {
-    let (mut firsts, mut differing) = (HashMap::new(), HashSet::new());
-    for skill in project.skills() {
-        let name = skill.item.name.value.as_str();
-        let first = *firsts.entry(name).or_insert(skill);
-        if !std::ptr::eq(first.item, skill.item)
-            && !differing.contains(name)
-            && !are_copies(fs, project, skill, first)
-        {
-            differing.insert(name);
-        }
-    }
-    differing
+    let mut named = project.skills().into_group_map_by(|skill| skill.item.name.value.as_str());
+    named.retain(|_, skills| skills[1..].iter().any(|skill| !are_copies(fs, project, *skill, skills[0])));
+    named.into_keys().collect()
 }
 
 /// Whether two skills have the same files, and so has whatever those refer to outside the skill.

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agentbake_ir::{Code, Diagnostic, Source, Span};
-use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{FileSystem, Kind, bytes, check_size, unreadable};
@@ -81,12 +80,8 @@ impl IgnoreFile {
     pub fn verdicts<'a>(&'a self, path: &str, is_folder: bool) -> impl Iterator<Item = Verdict<'a>> {
         let path = path[self.folder().len()..].trim_start_matches('/');
         self.runs.iter().rev().filter_map(move |run| {
-            let (glob, ignores) = match run.matcher.matched(path, is_folder) {
-                Match::None => return None,
-                Match::Ignore(glob) => (glob, true),
-                Match::Whitelist(glob) => (glob, false),
-            };
-            Some(Verdict { file: self, run, pattern: glob.original(), ignores })
+            let found = run.matcher.matched(path, is_folder);
+            Some(Verdict { file: self, run, pattern: found.inner()?.original(), ignores: found.is_ignore() })
         })
     }
 }
