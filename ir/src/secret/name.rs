@@ -130,7 +130,7 @@ pub fn is_stand_in(value: &str) -> bool {
         || [".json", ".pem", ".p12", ".key"].iter().any(|end| lower.ends_with(end))
         || value.strip_prefix('$').is_some_and(is_shell_variable)
         || is_absolute_path(value)
-        || value.chars().all(|c| "*·•𝄪".contains(c))
+        || value.chars().all(|c| "*·•𝄪…".contains(c))
 }
 
 /// What follows `Bearer ` or its like, or else all of `value`.

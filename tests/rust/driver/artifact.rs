@@ -292,3 +292,13 @@ fn the_top_of_a_one_server_artifact_is_short() {
         Vec::from_iter(project.root.join("baked").read_dir().unwrap().map(|it| it.unwrap().file_name()));
     assert!(top.len() <= 20, "{top:?}");
 }
+
+#[test]
+fn git_keeps_the_loader_whatever_folders_the_repository_ignores() {
+    let project = Project::new();
+    project.skill("skills/pdf").build();
+    project.write("baked/_runtime/__pycache__/loop.pyc", "");
+    project.shell("cd .. && git init -q && printf 'model/\\ncommands/\\n__pycache__/\\n' > .gitignore");
+    project.shell("git ls-files --others --ignored --exclude-standard baked > ignored");
+    assert_eq!(project.read("ignored"), "baked/_runtime/__pycache__/loop.pyc\n");
+}

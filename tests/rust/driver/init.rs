@@ -8,6 +8,7 @@ fn an_empty_folder_becomes_a_clean_project_with_a_name_of_its_own() {
     let mut names = Vec::new();
     for (folder, backend) in [("a/My Bot!", "adk"), ("b/My Bot!", "langgraph"), ("代理", "adk")] {
         let said = project.run(&["init", folder, "--backend", backend]).expect(0).stderr;
+        assert!(said.contains("_API_KEY=… "), "{said}");
         assert_eq!(said.contains("Rename the folder"), backend == "adk");
         project.run(&["check", folder, "--strict"]).expect(0);
         project.run(&["build", folder, "--strict"]).expect(0);
