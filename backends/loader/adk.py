@@ -1,25 +1,14 @@
 """This artifact's skills and servers, for Google ADK: `Agent(..., tools=[toolset()])`."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
+from typing import Unpack
 
 from ._runtime.adk.toolset import Toolset
-from ._runtime.attach.plugins import Attached
-from ._runtime.servers.conversation import UserOf
-from ._runtime.servers.credentials import Credentials
+from ._runtime.source import Options
 
 __all__ = ["Toolset", "toolset"]
 
 
-def toolset(
-    *,
-    only: Iterable[str] | None = None,
-    credentials: Credentials | None = None,
-    user: UserOf | None = None,
-    attached: Attached = None,
-    allow_networks: Iterable[str] = (),
-) -> Toolset:
+def toolset(**options: Unpack[Options]) -> Toolset:
     """Everything in this artifact, as one toolset.
 
     Args:
@@ -32,10 +21,4 @@ def toolset(
             gave for that session, or `None`. May be async.
         allow_networks: Loopback or private networks that attached servers may reach.
     """
-    return Toolset(
-        only=only,
-        credentials=credentials,
-        user=user,
-        attached=attached,
-        allow_networks=allow_networks,
-    )
+    return Toolset(**options)

@@ -3,27 +3,16 @@
 `create_agent(model, middleware=[middleware()])`, or `wiring()` for a hand-built `StateGraph`.
 """
 
-from __future__ import annotations
+from typing import Unpack
 
-from collections.abc import Iterable
-
-from ._runtime.attach.plugins import Attached
 from ._runtime.langgraph.hand_built import Wiring
 from ._runtime.langgraph.middleware import Middleware
-from ._runtime.servers.conversation import UserOf
-from ._runtime.servers.credentials import Credentials
+from ._runtime.source import BakedOptions, Options
 
 __all__ = ["Middleware", "Wiring", "middleware", "wiring"]
 
 
-def middleware(
-    *,
-    only: Iterable[str] | None = None,
-    credentials: Credentials | None = None,
-    user: UserOf | None = None,
-    attached: Attached = None,
-    allow_networks: Iterable[str] = (),
-) -> Middleware:
+def middleware(**options: Unpack[Options]) -> Middleware:
     """Everything in this artifact, as middleware for `create_agent`.
 
     Args:
@@ -36,20 +25,11 @@ def middleware(
             gave for that session, or `None`. May be async.
         allow_networks: Loopback or private networks that attached servers may reach.
     """
-    return Middleware(
-        only=only,
-        credentials=credentials,
-        user=user,
-        attached=attached,
-        allow_networks=allow_networks,
-    )
+    return Middleware(**options)
 
 
-def wiring(
-    *,
-    only: Iterable[str] | None = None,
-    credentials: Credentials | None = None,
-    user: UserOf | None = None,
-) -> Wiring:
+def wiring(**options: Unpack[BakedOptions]) -> Wiring:
     """The prompt, tools and tool node of a hand-built graph. It attaches no plugins."""
-    return Wiring(only=only, credentials=credentials, user=user)
+    if "attached" in options:
+        raise TypeError("wiring() takes no attached=; use middleware()")
+    return Wiring(**options)

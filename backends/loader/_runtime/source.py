@@ -1,13 +1,11 @@
 """The options of a toolset or of middleware, and the one source of a run's skills and servers."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 from weakref import WeakKeyDictionary
 
-from . import ROOT
+from . import ROOT, suggest
 from .artifact.selection import narrowed
 from .attach.packages import known, restore, state_of
 from .attach.plugins import Attached, AttachedPlugins
@@ -21,26 +19,29 @@ from .servers.credentials import Credentials
 Native = TypeVar("Native")
 
 
+class BakedOptions(TypedDict, total=False):
+    only: Iterable[str] | None
+    credentials: "Credentials | None"
+    user: "UserOf | None"
+
+
+class Options(BakedOptions, total=False):
+    attached: Attached
+    allow_networks: Iterable[str]
+
+
 class Source(Generic[Native]):
-    def __init__(
-        self,
-        builds: Builds,
-        wrap: Callable[[Tool], Native],
-        *,
-        only: Iterable[str] | None = None,
-        credentials: Credentials | None = None,
-        user: UserOf | None = None,
-        attached: Attached = None,
-        allow_networks: Iterable[str] = (),
-    ) -> None:
+    def __init__(self, builds: Builds, wrap: Callable[[Tool], Native], options: Options) -> None:
         """`wrap` makes a tool into the framework's own kind."""
+        for name in options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unknown option `{name}`.{suggest(name, Options.__optional_keys__)}")
         self._builds = builds
         self._wrap = wrap
-        self._only = narrowed(only)
-        self.credentials = credentials
-        self.user = user
-        self._attached = attached
-        self._plugins = AttachedPlugins(allow_networks, self._only)
+        self._only = narrowed(options.get("only"))
+        self.credentials = options.get("credentials")
+        self.user = options.get("user")
+        self._attached = options.get("attached")
+        self._plugins = AttachedPlugins(options.get("allow_networks", ()), self._only)
         self._natives: WeakKeyDictionary[Offer, dict[str, Native]] = WeakKeyDictionary()
         digest = hashlib.sha256(ascii((ROOT, self._only)).encode()).hexdigest()
         self.name = f"agentbake-{digest[:8]}"

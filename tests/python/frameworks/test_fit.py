@@ -227,3 +227,10 @@ def test_a_deep_agent_delegates_with_approval_and_credentials(project, remote):
 
     assert turn.tools.keys() > SKILL_TOOLS and not SKILL_TOOLS & inner.tools.keys()
     assert inner.texts == ["ann", "deleted a"]
+
+
+def test_a_misspelt_option_is_refused(project, any_agent):
+    project.skill("review")
+
+    with pytest.raises(TypeError, match="Did you mean `credentials`"):
+        any_agent(project.build().load(), credential=lambda *_: None)

@@ -8,7 +8,7 @@ from google.adk.tools.tool_context import ToolContext
 from mcp.types import SERVER_INFO_META_KEY, CallToolResult, Tool
 
 from .. import Json
-from ..servers.caller import Caller
+from ..servers.caller import Send
 from ..servers.connection import failure
 from ..servers.declaration import ServerError
 from ..servers.tool import ServerTool
@@ -23,15 +23,11 @@ from .tools import UniquelyNamed
 class _Session:
     """What `McpTool` takes for a session, during one call."""
 
-    tool: ServerTool
-    caller: Caller
-    approved: bool
+    send: Send
 
     async def call_tool(self, _name: str, arguments: Json, **options: Any) -> CallToolResult:
         try:
-            result = await self.caller.call(
-                self.tool, arguments, approved=self.approved, meta=options.get("meta")
-            )
+            result = await self.send(arguments, options.get("meta"))
         except ServerError as error:
             return failure(str(error))
         # ADK shows `meta` to the model, and newer servers sign every result there.
@@ -51,7 +47,8 @@ class ServerMcpTool(UniquelyNamed, McpTool):
         if answer := await withhold(self._tool, args, tool_context, self._source):
             return answer
         caller = await caller_of(tool_context, self._source)
-        token = SESSION.set(_Session(self._tool, caller, bool(tool_context.tool_confirmation)))
+        send = caller.sender(self._tool, approved=bool(tool_context.tool_confirmation))
+        token = SESSION.set(_Session(send))
         try:
             return await super().run_async(args=args, tool_context=tool_context)
         finally:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.tools.base_tool import BaseTool
@@ -17,7 +17,7 @@ from ..model.builds import Builds
 from ..model.offer import Tool
 from ..servers.declaration import shared_keys
 from ..skills.tool import SkillTool
-from ..source import Source
+from ..source import Options, Source
 from .approval import departed
 from .run import caller_of, history_of
 from .tools import Failure, OwnTool
@@ -33,11 +33,11 @@ class Toolset(BaseToolset):
     ADK closes toolsets after single runs, so `close` does nothing: connections end at exit.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[Options]) -> None:
         """Takes what `toolset` takes."""
         # `find_tools` changes the tools within one invocation.
         super().__init__(disable_invocation_cache=True)
-        self.source: Source[BaseTool] = Source(_BUILDS, self._wrap, **options)
+        self.source: Source[BaseTool] = Source(_BUILDS, self._wrap, options)
         self.source.baked()
 
     @classmethod

@@ -1,1 +1,1 @@
-"""The files that the build wrote, and their rebuilds."""
+"""The files that the build wrote."""

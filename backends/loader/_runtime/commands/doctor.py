@@ -1,12 +1,10 @@
 """Checks that an artifact can run where it is: files, packages, variables, commands, servers."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 from collections.abc import Iterator
 from importlib import metadata
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ..artifact.folder import Artifact
 from ..model.naming import unknown_names
@@ -15,9 +13,6 @@ from ..servers.declaration import Server, ServerError
 from ..servers.pins import drift, refusals
 from ..servers.pool import POOL
 from ..servers.variables import endpoint_of, process_of
-
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
 
 
 class _Finding(NamedTuple):
@@ -63,8 +58,13 @@ def _packages(artifact: Artifact) -> Iterator[_Finding]:
         file = f"requirements-{backend}.txt"
         if not artifact.path(file).is_file():
             continue
+        wanted = []
         # Each framework needs `packaging`, so neither is installed without it.
-        wanted = _requirements(artifact.read(file).decode()) if _installed("packaging") else []
+        if _installed("packaging"):
+            from packaging.requirements import Requirement
+
+            lines = artifact.read(file).decode().splitlines()
+            wanted = [Requirement(it) for it in lines if it and not it.startswith("#")]
         found = {it.name: _installed(it.name) for it in wanted}
         fix = f"run `pip install -r {artifact.path(file)}`"
         framework = wanted[0].name if wanted else "its framework"
@@ -89,12 +89,6 @@ def _installed(name: str) -> str | None:
         return metadata.version(name)
     except metadata.PackageNotFoundError:
         return None
-
-
-def _requirements(text: str) -> list[Requirement]:
-    from packaging.requirements import Requirement
-
-    return [Requirement(line) for line in text.splitlines() if line and not line.startswith("#")]
 
 
 async def _server(server: Server, *, connect: bool) -> _Finding:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, Unpack
 
 from langchain_core.messages import ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -15,7 +15,7 @@ from ..model.builds import Builds
 from ..model.offer import Offer, Tool
 from ..servers.caller import Caller
 from ..servers.declaration import shared_keys
-from ..source import Source
+from ..source import Options, Source
 from .approval import aasked, asked, decide, refusal
 from .run import acaller_of, caller_of, calling
 from .tool import BakedTool
@@ -24,9 +24,9 @@ Outcome = ToolMessage | Command[Any]
 
 
 class Adapter:
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[Options]) -> None:
         """Takes what `middleware` takes."""
-        self._source: Source[BakedTool] = Source(_BUILDS, self._wrap, **options)
+        self._source: Source[BakedTool] = Source(_BUILDS, self._wrap, options)
         try:
             asyncio.get_running_loop()
         except RuntimeError:

@@ -1,7 +1,8 @@
 """All that the loader takes from LangGraph and LangChain without a public way to get it."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from langchain_core.messages import ToolCall
@@ -13,6 +14,10 @@ from langgraph.runtime import Runtime
 from langgraph.types import Interrupt
 
 from .. import Json
+from ..servers.caller import Send
+
+SEND: ContextVar[Send] = ContextVar("send")
+"""Where `StandInClient` sends the current call."""
 
 
 def run_of(runtime: Runtime[Any]) -> object:
@@ -58,9 +63,5 @@ class StandInClient(contextlib.nullcontext[None]):
 
     server_info = None
 
-    def __init__(self, call: Callable[[Json], Awaitable[object]]) -> None:
-        super().__init__()
-        self._call = call
-
     async def call_tool(self, _name: str, arguments: Json, **_: Any) -> object:
-        return await self._call(arguments)
+        return await SEND.get()(arguments, None)

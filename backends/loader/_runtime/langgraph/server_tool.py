@@ -7,16 +7,14 @@ import contextlib
 import os
 import warnings
 from collections.abc import Iterator
-from contextvars import ContextVar
 from typing import Any
 
 from langchain_core.tools import ToolException
-from mcp.types import CallToolResult, Tool
+from mcp.types import Tool
 
 from .. import Json
-from ..servers.caller import Caller
-from ..servers.tool import ServerTool
-from .internals import StandInClient
+from ..servers.caller import Send
+from .internals import SEND, StandInClient
 
 
 @contextlib.contextmanager
@@ -37,28 +35,20 @@ def _nominal_home() -> Iterator[None]:
 with _nominal_home(), warnings.catch_warnings(action="ignore"):
     from langchain.mcp import as_langchain_tool
 
-_call: ContextVar[tuple[ServerTool, Caller, bool]] = ContextVar("call")
 _adapted: Any = None
 
 
-async def _send(arguments: Json) -> CallToolResult:
-    tool, caller, approved = _call.get()
-    return await caller.call(tool, arguments, approved=approved)
-
-
-async def call(
-    tool: ServerTool, caller: Caller, arguments: Json, *, approved: bool
-) -> tuple[Any, Any]:
+async def call(send: Send, arguments: Json) -> tuple[Any, Any]:
     """The content and artifact of a call. Raises `ServerError` or `ToolException`."""
     global _adapted
     if _adapted is None:
-        client: Any = StandInClient(_send)
+        client: Any = StandInClient()
         _adapted = await as_langchain_tool(Tool(name="tool", input_schema={}), client)
-    token = _call.set((tool, caller, approved))
+    token = SEND.set(send)
     try:
         result: tuple[Any, Any] = await _adapted.coroutine(**arguments)
     except NotImplementedError as error:
         raise ToolException(f"The tool ran, but its result cannot be passed on: {error}") from None
     finally:
-        _call.reset(token)
+        SEND.reset(token)
     return result

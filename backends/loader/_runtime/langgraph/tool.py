@@ -77,7 +77,7 @@ class BakedTool(BaseTool):
         from .server_tool import call
 
         try:
-            return await call(tool, caller, arguments, approved=self._yes is not None)
+            return await call(caller.sender(tool, approved=self._yes is not None), arguments)
         except ServerError as error:
             raise ToolException(str(error)) from None
 

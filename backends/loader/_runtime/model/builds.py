@@ -1,14 +1,16 @@
 """The newest good build, as one framework's file wires it."""
 
+import threading
 from collections.abc import Callable
 
-from .. import ROOT, Json
-from ..artifact.folder import Artifact
-from ..artifact.follower import Follower
+from .. import LOG, ROOT, BakedError, Json
+from ..artifact.folder import Artifact, identity_of, stamp_of
 from ..artifact.selection import Only
 from ..loop import in_thread
 from ..servers.pool import POOL
 from .capabilities import Build, Capabilities
+
+_MANIFEST = str(ROOT / "manifest.json")
 
 
 class Builds:
@@ -16,32 +18,45 @@ class Builds:
 
     def __init__(self, read_servers: Callable[[Artifact], dict[str, Json]]) -> None:
         self._read_servers = read_servers
-        self._follower = Follower(ROOT, self._derive)
+        self._lock = threading.Lock()
+        self._seen: tuple[int, ...] | None = None
         self._build: Build | None = None
         self._selections: dict[Only, Capabilities] = {}
 
     def current(self, only: Only) -> Capabilities:
-        """Touches the disk."""
-        return self._selected(self._follower.current(), only)
+        """Costs two `stat` calls when nothing has changed.
+
+        Raises `BakedError` only until one build has loaded. After that, a build that is
+        unfinished or refused leaves the last good one in place.
+        """
+        with self._lock:
+            stamp = stamp_of(ROOT)
+            if self._build is None or stamp not in (None, self._seen):
+                try:
+                    self._adopt(Artifact.load(ROOT))
+                except BakedError as error:
+                    if self._build is None:
+                        raise
+                    LOG.warning("keeping the previous build: %s", error)
+                self._seen = stamp
+            assert self._build
+            if only not in self._selections:
+                self._selections[only] = Capabilities([self._build], only)
+            return self._selections[only]
 
     async def acurrent(self, only: Only) -> Capabilities:
         """`current`, reading any new build in a thread."""
-        build = self._build
-        if build is None or not self._follower.is_current():
-            build = await in_thread(self._follower.current)
-        return self._selected(build, only)
-
-    def _selected(self, build: Build, only: Only) -> Capabilities:
         known = self._selections.get(only)
-        if known is None or known.build is not build:
-            known = self._selections[only] = Capabilities([build], only)
-        return known
+        if known and (identity_of(_MANIFEST) == self._seen or stamp_of(ROOT) is None):
+            return known
+        return await in_thread(self.current, only)
 
-    def _derive(self, artifact: Artifact) -> Build:
+    def _adopt(self, artifact: Artifact) -> None:
+        if self._build and self._build.artifact.digest == artifact.digest:
+            return
         build = Build.of(artifact, self._read_servers(artifact))
         # A build that lacks what a running agent's `only` names is refused, like a broken one.
-        self._selections = {only: Capabilities([build], only) for only in list(self._selections)}
+        self._selections = {only: Capabilities([build], only) for only in self._selections}
         if self._build:
             POOL.rebuilt(self._build.servers.values(), build.servers.values())
         self._build = build
-        return build

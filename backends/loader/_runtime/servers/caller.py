@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from mcp.types import CallToolResult
 
 T = TypeVar("T")
+Send = Callable[[Json, Any], Awaitable["CallToolResult"]]
+"""Calls a tool once, with these arguments and this `_meta`. Raises `ServerError`."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,13 @@ class Caller:
     conversation: Conversation
     history: Callable[[], History] = tuple
 
-    async def call(
-        self, tool: ServerTool, arguments: Json, *, approved: bool, meta: Any = None
-    ) -> CallToolResult:
-        """Call a tool, once. Raises `ServerError`."""
-        call = Call(tool, arguments, meta, approved, self.conversation, self.history)
-        credential = await self.credential(tool.server)
-        return await self.attempt(tool.server, credential, lambda it: POOL.call(call, it))
+    def sender(self, tool: ServerTool, *, approved: bool) -> Send:
+        async def send(arguments: Json, meta: Any) -> CallToolResult:
+            call = Call(tool, arguments, meta, approved, self.conversation, self.history)
+            credential = await self.credential(tool.server)
+            return await self.attempt(tool.server, credential, lambda it: POOL.call(call, it))
+
+        return send
 
     async def credential(self, server: Server) -> Credential:
         key = (server.id, "credentials")
