@@ -99,7 +99,7 @@ async def conversations(framework: ModuleType, project: Path) -> Sample:
         await run(echo())
         await asyncio.sleep(2)
         start = median([await server_start(project) for _ in range(3)])
-        before, times = us.memory_full_info().pss, []
+        before, times = us.memory_full_info().uss, []
         for number in range(CONVERSATIONS - 1):
             turn = dataclasses.replace(echo(), conversation=str(number))
             began = perf_counter()
@@ -111,7 +111,7 @@ async def conversations(framework: ModuleType, project: Path) -> Sample:
         return {
             "first": median(times),
             "start": start,
-            "agent": us.memory_full_info().pss - before,
+            "agent": us.memory_full_info().uss - before,
             "servers": sum(it.memory_full_info().pss for it in us.children()),
         }
 
