@@ -30,6 +30,4 @@ def middleware(**options: Unpack[Options]) -> Middleware:
 
 def wiring(**options: Unpack[BakedOptions]) -> Wiring:
     """The prompt, tools and tool node of a hand-built graph. It attaches no plugins."""
-    if "attached" in options:
-        raise TypeError("wiring() takes no attached=; use middleware()")
     return Wiring(**options)

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -222,9 +221,7 @@ else:
         return shebang.split(maxsplit=1)
 
 
-def inherited(patterns: Iterable[str]) -> dict[str, str]:
-    """The variables of this process that a child gets: those that match, and the system's own."""
-    wanted = [*SYSTEM_VARIABLES, *map(variable_name, patterns)]
-    return {
-        name: it for name, it in os.environ.items() if any(fnmatchcase(name, to) for to in wanted)
-    }
+def inherited(names: Iterable[str]) -> dict[str, str]:
+    """The variables of this process that a child gets: these, and the system's own."""
+    wanted = SYSTEM_VARIABLES.union(map(variable_name, names))
+    return {name: value for name, value in os.environ.items() if name in wanted}

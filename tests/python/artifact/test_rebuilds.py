@@ -113,3 +113,14 @@ def test_an_artifact_stripped_to_its_python_files_says_what_is_missing(project, 
 
     with pytest.raises(baked.BakedError, match=r"manifest\.json is missing"):
         agent(baked).turn()
+
+
+def test_a_build_by_an_older_release_is_refused(project, agent):
+    project.skill("review")
+    running = agent(project.build().load())
+    running.turn()
+    manifest = json.loads((project.baked / "manifest.json").read_text())
+    del manifest["limits"]
+    project.write("baked/manifest.json", manifest | {"digest": "older"})
+
+    assert not body(running).failed

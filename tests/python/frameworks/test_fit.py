@@ -1,6 +1,7 @@
 """The loader inside the shapes that real agents take."""
 
 import asyncio
+import copy
 import json
 import textwrap
 
@@ -234,3 +235,10 @@ def test_a_misspelt_option_is_refused(project, any_agent):
 
     with pytest.raises(TypeError, match="Did you mean `credentials`"):
         any_agent(project.build().load(), credential=lambda *_: None)
+
+
+def test_a_deep_copy_of_a_toolset_works(project):
+    project.skill("review")
+    toolset = copy.deepcopy(module(project.build().load(), "adk").toolset())
+
+    assert "load_skill" in [it.name for it in asyncio.run(toolset.get_tools())]

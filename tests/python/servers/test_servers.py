@@ -120,6 +120,7 @@ def test_a_local_server_gets_its_folders_and_only_its_variables(
         "SECRET": "s",
         "PROFILE": "p",
         "SHELL": "sh",
+        "LC_API_KEY": "k",
         "MODE": "${SECRET}",
         "https_proxy": "x",
         "LANG": "C.UTF-8",
@@ -139,4 +140,4 @@ def test_a_local_server_gets_its_folders_and_only_its_variables(
     assert plugin["env"].items() >= {**expected, "PROFILE": "p", "https_proxy": "x"}.items()
     assert own["env"].items() >= {"MODE": "${SECRET}", "LEVEL": "low", "LANG": "C.UTF-8"}.items()
     assert not {"SECRET", "MODE", "AGENTBAKE_PLUGIN_DATA_DIR"} & plugin["env"].keys()
-    assert not {"SECRET", "PROFILE", "SHELL"} & own["env"].keys()
+    assert not {"SECRET", "PROFILE", "SHELL", "LC_API_KEY"} & own["env"].keys()

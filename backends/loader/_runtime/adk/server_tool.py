@@ -41,12 +41,12 @@ class ServerMcpTool(UniquelyNamed, McpTool):
         declaration = Tool.model_validate(tool.spec | {"name": tool.name})
         super().__init__(mcp_tool=declaration, mcp_session_manager=session_manager())
         self._tool = tool
-        self._source = source
+        self.source = source
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
-        if answer := await withhold(self._tool, args, tool_context, self._source):
+        if answer := await withhold(self._tool, args, tool_context, self.source):
             return answer
-        caller = await caller_of(tool_context, self._source)
+        caller = await caller_of(tool_context, self.source)
         send = caller.sender(self._tool, approved=bool(tool_context.tool_confirmation))
         token = SESSION.set(_Session(send))
         try:

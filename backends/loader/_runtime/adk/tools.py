@@ -43,7 +43,7 @@ class Failure(BaseTool):
 class OwnTool(UniquelyNamed):
     def __init__(self, tool: SkillTool, source: Source[Any]) -> None:
         super().__init__(name=tool.name, description=tool.description)
-        self._source = source
+        self.source = source
         self._tool = tool
 
     def _get_declaration(self) -> types.FunctionDeclaration:
@@ -52,7 +52,7 @@ class OwnTool(UniquelyNamed):
         )
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Any:
-        if answer := await withhold(self._tool, args, tool_context, self._source):
+        if answer := await withhold(self._tool, args, tool_context, self.source):
             return answer
         try:
             result = await in_thread(self._tool.call, args)

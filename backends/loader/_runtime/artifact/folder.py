@@ -30,7 +30,9 @@ class Artifact:
         self._raw = documents
         self._parsed: dict[str, Json] = {}
         self.manifest = self.document("manifest.json")
-        self.limits: Json = self.manifest.get("limits", {})
+        if "limits" not in self.manifest:
+            raise BakedError(f"an older agentbake built {root}; {_REBUILD} with this release")
+        self.limits: Json = self.manifest["limits"]
 
     @classmethod
     def load(cls, root: str | os.PathLike[str]) -> Artifact:

@@ -10,7 +10,7 @@ Only = tuple[str, ...] | None
 
 
 def narrowed(only: Iterable[str] | None) -> Only:
-    """The `only=` argument in the form that turns are kept by."""
+    """The `only=` argument in the form that selections are kept by."""
     return None if only is None else tuple(sorted({only} if isinstance(only, str) else set(only)))
 
 

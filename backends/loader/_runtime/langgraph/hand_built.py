@@ -24,6 +24,11 @@ class Wiring(Adapter):
 
     _own_tools: Iterable[str] = ()
 
+    def __init__(self, **options: Any) -> None:
+        if options.keys() & {"attached", "allow_networks"}:
+            raise TypeError("wiring() attaches no plugins; use middleware()")
+        super().__init__(**options)
+
     def prompt(self) -> str:
         """The skill catalogue, for the system message. Never use it as a template."""
         return self._source.baked().skills.prompt

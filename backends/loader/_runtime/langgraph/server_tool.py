@@ -32,7 +32,7 @@ def _nominal_home() -> Iterator[None]:
 
 
 # Its notice that it is in beta is for us, not for our users.
-with _nominal_home(), warnings.catch_warnings(action="ignore"):
+with _nominal_home(), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
     from langchain.mcp import as_langchain_tool
 
 _adapted: Any = None

@@ -23,6 +23,10 @@ class Builds:
         self._build: Build | None = None
         self._selections: dict[Only, Capabilities] = {}
 
+    def __deepcopy__(self, _: object) -> "Builds":
+        """A copy of an agent follows the same builds, and shares their connections."""
+        return self
+
     def current(self, only: Only) -> Capabilities:
         """Costs two `stat` calls when nothing has changed.
 
