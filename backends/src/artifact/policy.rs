@@ -64,7 +64,7 @@ pub struct Policy {
     prompts: BTreeMap<String, String>,
     /// No server's tool gets one of these names.
     reserved_tools: Vec<String>,
-    /// What all local `servers`, and all `scripts`, inherit. A trailing `*` matches any ending.
+    /// What all local `servers`, and all `scripts`, inherit.
     host_variables: BTreeMap<String, Vec<String>>,
 }
 
