@@ -239,9 +239,11 @@ class Service:
 
     def _own(self, credential: Credential, conversation: Conversation) -> Connection | None:
         """The connection that the conversation, or its user, has to itself."""
-        found = [self._held.get(key) for key in self._keys(credential, conversation)]
-        if (user := self._data_user(conversation)) is not None:
-            found = [it.common for it in [self.accounts.get((credential, user))] if it]
+        if (user := self._data_user(conversation)) is None:
+            found = [self._held.get(key) for key in self._keys(credential, conversation)]
+        else:
+            account = self.accounts.get((credential, user))
+            found = [account.common] if account else []
         return next((it for it in found if it and it.alive), None)
 
     async def _enter(self, credential: Credential, conversation: Conversation | None) -> Account:
